@@ -1,0 +1,1 @@
+"""Valid, typed output from local language models."""

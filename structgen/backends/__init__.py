@@ -1,0 +1,1 @@
+"""llama.cpp, and finding and importing models for it."""

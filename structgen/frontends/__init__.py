@@ -1,0 +1,1 @@
+"""Front ends: each lowers one kind of source to the IR."""

@@ -1,0 +1,1 @@
+"""Thin adapters to other stacks."""

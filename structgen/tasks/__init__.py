@@ -1,0 +1,1 @@
+"""What users ask of a model: generation, extraction, tool calls and agents."""
