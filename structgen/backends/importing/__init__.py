@@ -1,0 +1,1 @@
+"""Llama-architecture safetensors to GGUF, with gguf and numpy alone."""
