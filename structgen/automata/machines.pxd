@@ -1,0 +1,1 @@
+from structgen.automata.term cimport UNBOUNDED, Moves, Searched, Term, key_of, nothing, proven, recall, remember

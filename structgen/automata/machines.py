@@ -1,0 +1,121 @@
+"""Terms that are easier to give as an automaton than as an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Protocol
+
+import cython
+from cython.cimports.libcpp.algorithm import sort
+from cython.cimports.libcpp.vector import vector
+
+from structgen.automata.charset import CharSet
+from structgen.automata.regular import ANY_CHAR, ANY_TEXT, complement, concat, intersection, text
+from structgen.automata.term import Moves, Searched, Term
+
+if not cython.compiled:  # for type checkers: the compiler reads machines.pxd
+    from structgen.automata.term import UNBOUNDED, key_of, nothing, proven, recall, remember
+
+_SPAN = cython.declare(cython.int, 7)
+
+
+class Automaton(Protocol):
+    """A deterministic automaton whose states are any hashable values."""
+
+    def accepts(self, state: Any, /) -> bool: ...
+
+    def moves(self, state: Any, /) -> Iterable[tuple[int, int, Hashable]]:
+        """Disjoint inclusive ranges of characters, each with the next state or with a `Term` for all the rest."""
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class _Machine(Searched):
+    automaton: Automaton
+    state: Hashable
+
+    def __init__(self, automaton: Automaton, state: Hashable) -> None:
+        Searched.__init__(self, not automaton.accepts(state), UNBOUNDED)
+        self.automaton, self.state = automaton, state
+
+    @cython.cfunc
+    def derive_candidates(self) -> Moves:
+        moves = Moves()
+        for low, high, state in sorted(self.automaton.moves(self.state)):
+            target = state if isinstance(state, Term) else _machine(self.automaton, state)
+            for start, end in CharSet([(low, high)]).ranges if high >= 0xD800 else [(low, high)]:
+                moves.add(start, end, target)
+        return moves
+
+
+@cython.cfunc
+def _machine(automaton: Automaton, state: Hashable) -> Term:
+    return recall((automaton, state)) or remember((automaton, state), _Machine(automaton, state))
+
+
+def machine(automaton: Automaton, state: Hashable) -> Term:
+    """The texts that lead the automaton from `state` to one that it accepts."""
+    return proven(_machine(automaton, state))
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class _Span(Term):
+    """A state of the source's suffix automaton: the offsets at which the text so far ends in it."""
+
+    source: str
+    origin: cython.longlong
+    ends: vector[cython.int]
+
+    def __init__(self, source: str, least: cython.int, first_end: cython.int) -> None:
+        Term.__init__(self, least, len(source) - first_end)
+        self.source, self.origin = source, self.serial
+
+    @cython.cfunc
+    def derive(self) -> Moves:
+        onward: vector[cython.longlong] = vector[cython.longlong]()
+        for end in self.ends:
+            if end < len(self.source):
+                onward.push_back(cython.cast(cython.longlong, ord(self.source[end])) << 32 | (end + 1))
+        sort(onward.begin(), onward.end())
+        moves = Moves()
+        start: cython.size_t = 0
+        while start < onward.size():
+            code: cython.int = onward[start] >> 32
+            stop: cython.size_t = start
+            while stop < onward.size() and onward[stop] >> 32 == code:
+                stop += 1
+            if not 0xD800 <= code <= 0xDFFF:
+                moves.add(code, code, self.state(onward.data() + start, stop - start))
+            start = stop
+        return moves
+
+    @cython.cfunc
+    def state(self, onward: cython.p_longlong, count: cython.int) -> Term:
+        # Two sets of ends are nested or disjoint, so the first end and the size name a set.
+        first_end: cython.int = onward[0] & 0xFFFFFFFF
+        key = key_of(_SPAN, self.origin, first_end, count)
+        known = recall(key)
+        if known is not None:
+            return known
+        span = _Span(self.source, 0, first_end)
+        span.origin = self.origin
+        for index in range(count):
+            span.ends.push_back(onward[index] & 0xFFFFFFFF)
+        return remember(key, span)
+
+
+def span_of(source: str) -> Term:
+    """Any non-empty run of characters that occurs in the source."""
+    span = _Span(source, 1, 0)
+    for offset in range(len(source)):
+        span.ends.push_back(offset)
+    return span if span.live_moves().size() else nothing
+
+
+def until(marker: str) -> Term:
+    """Free text up to and including the first occurrence of the marker."""
+    ending = concat(ANY_TEXT, text(marker))
+    return intersection(ending, complement(concat(ending, ANY_CHAR, ANY_TEXT)))
