@@ -1,0 +1,72 @@
+"""Small automata for the terms that have no structure to copy: intersections, complements and machines."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from structgen.automata import CharSet, Term
+from structgen.ir.graphs import coarsest_classes
+from structgen.limits import LIMITS, Budget
+
+Edges = list[tuple[CharSet, Term]]
+
+
+@dataclass(eq=False)
+class Automaton:
+    """States are terms. One that `edges` lacks was left unexplored."""
+
+    start: Term
+    edges: dict[Term, Edges]
+
+
+def edges_of(moves: Iterable[tuple[int, int, Term]]) -> Edges:
+    """One edge for each target."""
+    spans: dict[Term, list[tuple[int, int]]] = {}
+    for low, high, target in moves:
+        spans.setdefault(target, []).append((low, high))
+    return [(CharSet(ranges), target) for target, ranges in spans.items()]
+
+
+def partition(sets: Iterable[CharSet]) -> list[CharSet]:
+    """The coarsest classes of characters that none of the sets cuts."""
+    changes: dict[int, int] = {0: 0}
+    for index, members in enumerate(sets):
+        for low, high in members.ranges:
+            for code in low, high + 1:
+                changes[code] = changes.get(code, 0) ^ 1 << index
+    classes: dict[int, list[tuple[int, int]]] = {}
+    inside, cuts = 0, sorted(changes)
+    for low, above in zip(cuts, [*cuts[1:], 1 << 21], strict=True):
+        inside ^= changes[low]
+        classes.setdefault(inside, []).append((low, above - 1))
+    return [members for members in map(CharSet, classes.values()) if members]
+
+
+def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budget) -> Automaton:
+    edges: dict[Term, Edges] = {}
+    states, seen = [start], {start}
+    for state in states:
+        if is_leaf(state):
+            continue
+        if len(edges) >= LIMITS.states:
+            raise LIMITS.exceeded("states", "writing a pattern as plain rules")
+        edges[state] = edges_of(state.moves())
+        budget.spend(1 + len(edges[state]), on="writing a pattern as plain rules")
+        states.extend(target for _, target in edges[state] if target not in seen)
+        seen.update(target for _, target in edges[state])
+    labels = {members for leaving in edges.values() for members, _ in leaving}
+    samples = [members.ranges[0][0] for members in partition(labels)]
+    inside = {members: [code for code in samples if code in members] for members in labels}
+    steps = {
+        state: dict(sorted((code, target) for members, target in edges.get(state, ()) for code in inside[members]))
+        for state in states
+    }
+    shapes = {state: (state.nullable, *steps[state]) if state in edges else state for state in states}
+    twin = coarsest_classes(shapes, lambda state: steps[state].values())
+    return Automaton(
+        start,
+        {
+            state: edges_of((*span, twin[target]) for members, target in leaving for span in members.ranges)
+            for state, leaving in edges.items()
+            if twin[state] is state
+        },
+    )

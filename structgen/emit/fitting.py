@@ -1,0 +1,121 @@
+"""Keeps plain rules inside the limits of llama.cpp's loader."""
+
+from collections import defaultdict
+
+from structgen.emit.rules import (
+    Atom,
+    Counted,
+    Option,
+    PlainRule,
+    Symbol,
+    TokenSet,
+    atom_of,
+    counted,
+    left_corners,
+    nullable_rules,
+    reachable,
+    unrolled,
+)
+from structgen.errors import GrammarError
+from structgen.ir.graphs import bottom_up
+from structgen.limits import Budget
+
+MOST_REPEATS = 2000
+"""Above this, llama.cpp refuses a minimum, and silently reads a maximum as no bound."""
+_BLOCK = 100
+_DEEPEST_CORNER = 120
+"""llama.cpp follows 256 leftmost references, and a repeat adds one to each of ours."""
+_MOST_CORNER_PATHS = 20_000_000
+"""Its check for left recursion walks every path of leftmost references."""
+
+
+def fit(start: PlainRule, budget: Budget) -> None:
+    _factor_counts(start)
+    _separate_token_sets(start)
+    _flatten_corners(start, budget)
+
+
+def _factor_counts(start: PlainRule) -> None:
+    blocks: dict[Atom, PlainRule] = {}
+
+    def factored(symbol: Symbol, name: str) -> Option:
+        if not isinstance(symbol, Counted) or max(symbol.low, symbol.high or 0) <= MOST_REPEATS:
+            return (symbol,)
+        body, low, high = symbol
+        block = blocks.setdefault(body, PlainRule(f"{name}-block", [counted(body, _BLOCK, _BLOCK)], is_named=True))
+
+        def repeats(atom: Atom, low: int, high: int | None) -> Option:
+            return tuple(part for symbol in counted(atom, low, high) for part in factored(symbol, name))
+
+        if low > _BLOCK:
+            whole, rest = divmod(low, _BLOCK)
+            return repeats(block, whole, whole) + repeats(body, rest, high and high - whole * _BLOCK)
+        # Each length has one split into blocks and a rest, which keeps llama.cpp's stacks few.
+        whole, rest = divmod((high or 0) - low, _BLOCK)
+        shorter = repeats(block, 0, whole - 1) + repeats(body, 0, _BLOCK - 1)
+        longest = repeats(block, whole, whole) + repeats(body, 0, rest)
+        return *counted(body, low, low), PlainRule(name, [shorter, longest])
+
+    for rule in reachable(start):
+        rule.options = [
+            tuple(part for symbol in option for part in factored(symbol, rule.name)) for option in rule.options
+        ]
+
+
+def _separate_token_sets(start: PlainRule) -> None:
+    """llama.cpp factors a common start out of alternatives, one rule deep, and aborts if that cuts a token set."""
+    rules = reachable(start)
+    alike: defaultdict[int, set[TokenSet]] = defaultdict(set)
+    for atom in (atom_of(symbol) for rule in rules for option in rule.options for symbol in option):
+        if isinstance(atom, TokenSet) and atom.ranges:
+            alike[atom.ranges[0][0]].add(atom)
+    hidden: dict[Symbol, Symbol] = {
+        tokens: PlainRule("tokens", [(PlainRule("tokens", [(tokens,)], is_named=True),)], is_named=True)
+        for sets in alike.values()
+        if len(sets) > 1
+        for tokens in sets
+    }
+    for rule in rules if hidden else ():
+        rule.options = [
+            tuple(
+                symbol._replace(body=atom_of(hidden.get(symbol.body, symbol.body)))
+                if isinstance(symbol, Counted)
+                else hidden.get(symbol, symbol)
+                for symbol in option
+            )
+            for option in rule.options
+        ]
+
+
+def _flatten_corners(start: PlainRule, budget: Budget) -> None:
+    rules = reachable(start)
+    nullable = nullable_rules(rules)
+    depths: dict[PlainRule, int] = {}
+    paths: dict[PlainRule, int] = {}
+
+    def depth(options: list[Option]) -> int:
+        return 1 + max((depths[corner] for corner in left_corners(options, nullable)), default=0)
+
+    for rule in bottom_up(rules, lambda rule: left_corners(rule.options, nullable)):
+        if depth(rule.options) > _DEEPEST_CORNER:
+            options, seen, rule.options = rule.options, set(rule.options), []
+            for option in options:
+                if depth([option]) <= _DEEPEST_CORNER // 2:
+                    rule.options.append(option)
+                    continue
+                opened = [way for way in _opened(option) if way not in seen]
+                budget.spend(len(opened), on="flattening a long chain of rules")
+                seen.update(opened)
+                options.extend(opened)
+        depths[rule] = depth(rule.options)
+        paths[rule] = 1 + sum(paths[corner] for corner in left_corners(rule.options, nullable))
+        if paths[rule] > _MOST_CORNER_PATHS:
+            raise GrammarError(f"cannot export: rule {rule.name!r} can start in more ways than llama.cpp can follow")
+
+
+def _opened(option: Option) -> list[Option]:
+    """The option with its first symbol replaced by what that stands for."""
+    first, rest = option[0], option[1:]
+    if isinstance(first, Counted):
+        return [unrolled(first) + rest] if first.low else [unrolled(first) + rest, rest]
+    return [way + rest for way in first.options] if isinstance(first, PlainRule) else [option]

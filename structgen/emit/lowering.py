@@ -1,0 +1,119 @@
+"""The IR to plain rules."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from structgen.emit.objects import ObjectRules
+from structgen.emit.rules import Atom, Builder, Counted, Guard, Option, PlainRule, TokenSet
+from structgen.emit.terms import TermRules
+from structgen.errors import GrammarError
+from structgen.ir import (
+    Bind,
+    Choice,
+    Extra,
+    Lazy,
+    Lexeme,
+    Member,
+    Members,
+    Node,
+    NotBefore,
+    Repeat,
+    Rule,
+    Sequence,
+    Tokens,
+)
+from structgen.ir.elements import LARGEST_VALUE
+from structgen.limits import Budget
+
+_GBNF_TOKEN = re.compile(r"<(?!\[)[^>\0]*>")
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    approximate: bool
+    token_id: Callable[[str], int] | None
+    any_order_up_to: int
+
+
+class Lowering:
+    """`start` is the grammar as plain rules; `notes` say where its language differs."""
+
+    def __init__(self, root: Node, options: ExportOptions, budget: Budget) -> None:
+        self.notes: dict[str, None] = {}
+        self._export = options
+        self._builder = Builder(budget)
+        self._terms = TermRules(self._builder, self.notes)
+        self.start = self._builder.rule(root, partial(self._options, root), "root", is_named=True)
+        self._builder.fill()
+
+    def _atom(self, node: Node) -> Atom:
+        if isinstance(node, Lexeme):
+            return self._terms.atom(node.term)
+        if isinstance(node, NotBefore):
+            return Guard(node.chars)
+        name = node.name if isinstance(node, Rule | Lazy) else ""
+        return self._builder.rule(node, partial(self._options, node), name, bool(name))
+
+    def _options(self, node: Node) -> Iterable[Option]:
+        if isinstance(node, Lexeme | NotBefore):
+            return [(self._atom(node),)]
+        if isinstance(node, Rule | Lazy):
+            return [(self._atom(node.body),)]
+        if isinstance(node, Sequence):
+            return [tuple(map(self._atom, node.parts))]
+        if isinstance(node, Choice):
+            return [(self._atom(option),) for option in node.options]
+        if isinstance(node, Repeat):
+            return [(Counted(self._atom(node.body), node.low, node.high),)]
+        if isinstance(node, Members):
+            return self._members(node)
+        if isinstance(node, Tokens):
+            return self._tokens(node)
+        if isinstance(node, Bind):
+            self._widen("a value is checked as it closes (uniqueItems is one such check)")
+            return [(self._atom(node.body), self._atom(node.outline))]
+        raise GrammarError(f"cannot export a {type(node).__name__}")
+
+    def _widen(self, constraint: str) -> None:
+        place = self._builder.context
+        if not self._export.approximate:
+            raise GrammarError(
+                f"cannot export {place!r}: {constraint}, which llama.cpp's rules cannot say; "
+                "pass approximate=True to leave that out, and validate the output afterwards"
+            )
+        self.notes[f"{place}: not enforced: {constraint}."] = None
+
+    def _members(self, node: Members) -> Iterable[Option]:
+        needs_many_extras = bool(node.extras) and node.low > len(node.members) + 1
+        if needs_many_extras:
+            self._widen(f"at least {node.low} keys must differ")
+        rules = ObjectRules(
+            node, self._builder, self._atom, self._member, self._export.any_order_up_to, needs_many_extras
+        )
+        if rules.is_in_order and node.order != "declared":
+            self.notes[f"Objects of more than {self._export.any_order_up_to} keys take them in declared order."] = None
+        return rules.options()
+
+    def _member(self, member: Member) -> PlainRule:
+        name = "other" if isinstance(member, Extra) else member.key.shortest().partition('"')[0]
+
+        def options() -> list[Option]:
+            self._builder.context = name
+            return [(self._terms.atom(member.key), self._atom(member.value))]
+
+        return self._builder.rule(member, options, f"{name}-kv", is_named=True)
+
+    def _tokens(self, node: Tokens) -> Iterable[Option]:
+        token_id, ranges, pieces = self._export.token_id, node.ranges, node.pieces
+        if token_id is not None:
+            ranges, pieces = (*ranges, *[(token, token) for token in map(token_id, pieces)]), ()
+        sets = [TokenSet(ranges, negated=node.negated)] if ranges else []
+        sets += [TokenSet((), piece, node.negated) for piece in pieces]
+        for piece in pieces:
+            if not _GBNF_TOKEN.fullmatch(piece) or (node.negated and len(sets) > 1):
+                raise GrammarError(f"GBNF cannot name the token {piece!r} here; pass token_id to look its id up")
+        if node.negated and not sets:
+            sets = [TokenSet(((LARGEST_VALUE, LARGEST_VALUE),), negated=True)]
+        return [(tokens,) for tokens in sets]
