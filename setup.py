@@ -9,22 +9,25 @@ from setuptools import Extension, setup
 PLAIN_MODULES = ["structgen/automata/charset.py"]
 CHECKED = bool(os.environ.get("STRUCTGEN_CHECK_BOUNDS"))
 
-sources = [path.with_suffix(".py") for path in sorted(Path("structgen").rglob("*.pxd"))] + [*map(Path, PLAIN_MODULES)]
-extensions = [
-    Extension(
-        ".".join(source.with_suffix("").parts),
-        [source.as_posix()],
-        language="c++",
-        define_macros=[("_GLIBCXX_ASSERTIONS", "1")] if CHECKED else [],
-        extra_compile_args=[] if os.name == "nt" else ["-O2", "-ftree-vectorize", "-g0", "-Wno-sign-compare"],
-    )
-    for source in sources
-]
+
+def compiled(sources: list[Path], **directives: bool) -> list[Extension]:
+    extensions = [
+        Extension(
+            ".".join(source.with_suffix("").parts),
+            [source.with_suffix(".py").as_posix()],
+            language="c++",
+            define_macros=[("_GLIBCXX_ASSERTIONS", "1")] if CHECKED else [],
+            extra_compile_args=[] if os.name == "nt" else ["-O2", "-ftree-vectorize", "-g0", "-Wno-sign-compare"],
+        )
+        for source in sources
+    ]
+    folder = "build/checked" if CHECKED else "build/cython"
+    return cythonize(extensions, build_dir=folder, compiler_directives={"language_level": 3, **directives})
+
+
+typed_modules = sorted(Path("structgen").rglob("*.pxd"))
 setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/checked" if CHECKED else "build/cython",
-        compiler_directives={"language_level": 3, "cdivision": True, "boundscheck": CHECKED, "nonecheck": CHECKED},
-    ),
+    ext_modules=compiled(typed_modules, infer_types=True, cdivision=True, boundscheck=CHECKED, nonecheck=CHECKED)
+    + compiled([*map(Path, PLAIN_MODULES)], annotation_typing=False),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

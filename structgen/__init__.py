@@ -1,1 +1,88 @@
 """Valid, typed output from local language models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from structgen.errors import (
+    DeadEndError,
+    GrammarError,
+    LimitError,
+    ModelError,
+    StructgenError,
+    TokenError,
+    UsageError,
+)
+from structgen.limits import LIMITS, Limits
+
+if TYPE_CHECKING:
+    from structgen.backends.vocabulary import Vocabulary
+    from structgen.chat.templates import ChatTemplate
+    from structgen.engine import Matcher, fill_bitmasks
+    from structgen.frontends.json_schema import JsonSchema, ValidationError
+    from structgen.frontends.python_types import Verbatim
+    from structgen.grammar import Grammar
+    from structgen.ir.elements import ElementType, GrammarElement
+    from structgen.runtime import ContextOverflowError, DecodeTimeoutError
+    from structgen.tasks.extraction import Classification, Extraction, ExtractionError, Extractor
+    from structgen.tasks.generation import Result, SavedState, TruncatedError, Usage
+    from structgen.tasks.model import Model
+
+# Each of these is imported on first use, so that a program pays only for the dependencies that it needs.
+_HOMES = {
+    "backends.vocabulary": ["Vocabulary"],
+    "chat.templates": ["ChatTemplate"],
+    "engine": ["Matcher", "fill_bitmasks"],
+    "frontends.json_schema": ["JsonSchema", "ValidationError"],
+    "frontends.python_types": ["Verbatim"],
+    "grammar": ["Grammar"],
+    "ir.elements": ["ElementType", "GrammarElement"],
+    "runtime": ["ContextOverflowError", "DecodeTimeoutError"],
+    "tasks.extraction": ["Classification", "Extraction", "ExtractionError", "Extractor"],
+    "tasks.generation": ["Result", "SavedState", "TruncatedError", "Usage"],
+    "tasks.model": ["Model"],
+}
+
+__all__ = [
+    "LIMITS",
+    "ChatTemplate",
+    "Classification",
+    "ContextOverflowError",
+    "DeadEndError",
+    "DecodeTimeoutError",
+    "ElementType",
+    "Extraction",
+    "ExtractionError",
+    "Extractor",
+    "Grammar",
+    "GrammarElement",
+    "GrammarError",
+    "JsonSchema",
+    "LimitError",
+    "Limits",
+    "Matcher",
+    "Model",
+    "ModelError",
+    "Result",
+    "SavedState",
+    "StructgenError",
+    "TokenError",
+    "TruncatedError",
+    "Usage",
+    "UsageError",
+    "ValidationError",
+    "Verbatim",
+    "Vocabulary",
+    "fill_bitmasks",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(f"structgen.{home}"), name)
+                return value
+        raise AttributeError(f"module 'structgen' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

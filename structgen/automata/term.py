@@ -309,7 +309,9 @@ def _plainness(moves: Moves, index: cython.int) -> cython.int:
 @cython.cfunc
 def _plainest(source: Term, target: Term) -> str:
     moves = source.live_moves()
-    _, index = min([(_plainness(moves, index), index) for index in range(moves.size()) if moves.target(index) is target])
+    _, index = min(
+        [(_plainness(moves, index), index) for index in range(moves.size()) if moves.target(index) is target]
+    )
     return chr(_plainest_in(moves.low(index), moves.high(index)))
 
 

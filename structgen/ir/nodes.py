@@ -151,6 +151,8 @@ class NotBefore(Node):
     def __init__(self, chars: CharSet) -> None:
         super().__init__()
         self.chars = chars
+        self.narrowed: dict[Term, Term] = {}
+        """`engine.stacks`'s cache."""
         cython.cast(Node, self).is_star = True
 
 
@@ -190,7 +192,7 @@ def choice_of(nodes: list[Node]) -> Node:
 
 
 def choice(*nodes: Node) -> Node:
-    options: dict[Node, None] = {}
+    options: dict[Node, object] = {}
     for node in nodes:
         for option in node.options if isinstance(node, Choice) else (node,):
             options[option] = None
@@ -198,7 +200,7 @@ def choice(*nodes: Node) -> Node:
         literals = {node: node.term for node in options if isinstance(node, Lexeme) and isinstance(node.term, Text)}
         if len(literals) >= _MANY_LITERALS:
             return choice_of([lexeme(union(*literals.values())), *[node for node in options if node not in literals]])
-    return choice_of(list(options))
+    return choice_of([*options])
 
 
 def repeated(body: Node, low: int = 0, high: int | None = None) -> Node:

@@ -1,0 +1,119 @@
+"""Tokens that finish the text from any state, as soon as the grammar allows."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+from itertools import count, groupby
+from typing import Any
+
+import cython
+
+from structgen.engine.states import State, StateGraph
+from structgen.errors import DeadEndError
+from structgen.limits import LIMITS
+
+if not cython.compiled:  # for type checkers: the compiler reads completion.pxd
+    from structgen.engine.shortest import shortest_length, shortest_pieces
+
+_PLAINEST_FIRST = " abcdefghijklmnopqrstuvwxyz0123456789" + "".join(map(chr, [*range(0x21, 0x7F), *range(0x20)]))
+_STATES_PER_TRY = 10
+
+
+@cython.cfunc
+def complete(graph: StateGraph, state: State, after: list) -> list:  # type: ignore[type-arg]
+    tokens: list[int] = []
+    while state.unfinished:
+        token, state = _finish_character(graph, state)
+        tokens.append(token)
+    for kind, steps in groupby(_search(graph, state), type):
+        tokens += graph.table.spell("".join(steps).encode(), after + tokens) if kind is str else steps
+    return tokens
+
+
+@cython.cfunc
+def _finish_character(graph: StateGraph, state: State) -> tuple[int, State]:
+    options = []
+    for token in graph.mask_of(state).tokens:
+        later = graph.after_token(state, token)
+        if not later.unfinished or not graph.mask_of(later).tokens.empty():
+            options.append((len(later.unfinished) > 0, shortest_length(later.frame), token, later))
+    if not options:
+        raise DeadEndError("the vocabulary has no token that finishes this character")
+    return min(options)[2:]
+
+
+@cython.cfunc
+def _plan(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
+    """The shortest way on, in single characters and token ids, if no guard or check is in its way."""
+    steps: list[str | int] = []
+    for piece in shortest_pieces(state.frame):
+        if isinstance(piece, str):
+            steps.extend(piece)
+        else:
+            tokens = graph.token_set(piece)[0]
+            steps.append(next((token for token in sorted(tokens) if graph.table.pieces[token].isascii()), min(tokens)))
+    return steps
+
+
+@cython.cfunc
+def _step(graph: StateGraph, state: State, step: object) -> State | None:
+    return graph.after_text(state, step) if isinstance(step, str) else graph.after_token(state, step)
+
+
+@cython.cfunc
+def _detours(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
+    """The ASCII characters that can come next, and a few of the others."""
+    codes: set[int] = set()
+    for term in graph.reader(state).next_terms():
+        for low, high, _ in term.moves():
+            codes.update(range(low, min(high, max(low + 2, 0x7E)) + 1))
+    characters = {chr(code): None for code in sorted(codes)}
+    return list({character: None for character in _PLAINEST_FIRST if character in characters} | characters)
+
+
+@cython.cfunc
+def _search(graph: StateGraph, start: State) -> list:  # type: ignore[type-arg]
+    """Follow the plan. Where it fails, try one other character at or before that place, and plan again from there.
+
+    Tries that got closest to the end go first, then those with the fewest detours, then the latest places.
+    """
+    ticks = count()
+    # A path is None or (earlier path, step). An entry without characters follows its state's plan.
+    tries: list[tuple[Any, ...]] = [((0, 0, 0), next(ticks), start, None, None)]
+    state: State
+    for _ in range(LIMITS.states // _STATES_PER_TRY):
+        if not tries:
+            break
+        rank, tick, state, path, characters = heappop(tries)
+        if characters is not None:
+            characters = characters or _detours(graph, state)[::-1]
+            if not characters:
+                continue
+            character = characters.pop()
+            if characters:
+                heappush(tries, (rank, tick, state, path, characters))
+            state, path = graph.after_text(state, character), (path, character)
+            if state is None:
+                continue
+        plan, places = _plan(graph, state), [(state, path)]
+        for step in plan:
+            state, path = _step(graph, state, step), (path, step)
+            if state is None or shortest_length(state.frame) > len(plan) - len(places):
+                break
+            places.append((state, path))
+        if len(places) > len(plan) and graph.is_complete(state):
+            return _steps_of(path)
+        left = len(plan) + 1 - len(places)
+        detours = rank[1] + 1 if left >= rank[0] else 0
+        for back, (state, path) in enumerate(reversed(places)):
+            heappush(tries, ((left, detours, back), next(ticks), state, path, []))
+    raise DeadEndError("found no text that completes the grammar from here")
+
+
+@cython.cfunc
+def _steps_of(path: Any) -> list:  # type: ignore[type-arg]
+    steps = []
+    while path is not None:
+        path, step = path
+        steps.append(step)
+    return steps[::-1]

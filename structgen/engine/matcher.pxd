@@ -1,0 +1,8 @@
+from structgen.engine.completion cimport complete
+from structgen.engine.forced cimport find_forced
+from structgen.engine.masks cimport Mask
+from structgen.engine.parser cimport Parser
+from structgen.engine.shortest cimport shortest_length
+from structgen.engine.stacks cimport LEXEME, SWITCH, TOKENS, Frame
+from structgen.engine.states cimport State, StateGraph
+from structgen.engine.tokens cimport TokenTable

@@ -1,0 +1,165 @@
+"""The shortest way to finish a frame. Guards and the checks of Binds are left to `completion`."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+from typing import Any
+
+import cython
+
+from structgen.automata.term import Term
+from structgen.engine.stacks import Frame
+from structgen.engine.switches import Derived
+from structgen.errors import DeadEndError
+from structgen.ir.members import Members
+from structgen.ir.nodes import Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, Tokens
+from structgen.limits import LIMITS
+
+if not cython.compiled:  # for type checkers: the compiler reads shortest.pxd
+    from structgen.automata.term import UNBOUNDED
+    from structgen.engine.progress import begin_members
+    from structgen.engine.stacks import CLOSE, END, LEXEME, UNION
+
+
+@cython.cfunc
+def _alternatives(node: Node) -> list[tuple[Node, ...]]:
+    """The sequences of nodes that a node can stand for. A Repeat's stands `low` times."""
+    if isinstance(node, Sequence):
+        return [(node.head, node.tail)]
+    if isinstance(node, Choice):
+        return [(option,) for option in node.options]
+    if isinstance(node, Repeat):
+        return [(node.body,) if node.low else ()]
+    if isinstance(node, (Rule, Lazy)):
+        return [(node.body,)]
+    if isinstance(node, Bind):
+        return [(node.body, node.outline)]
+    if isinstance(node, Members):
+        return [(begin_members(node),)]
+    if isinstance(node, Derived):
+        return [(option,) for option in cython.cast(Derived, node).shortest_options()]
+    return [()]
+
+
+@cython.cfunc
+def _known_length(node: Node) -> cython.longlong:
+    if isinstance(node, Lexeme):
+        return cython.cast(Lexeme, node).term.least
+    return 1 if type(node) is Tokens else node.shortest_length
+
+
+@cython.cfunc
+def _node_length(root: Node) -> cython.longlong:
+    """Dijkstra's search over a grammar. Work is ordered by the text before it too, so that nothing is lowered which
+    could only be part of a longer answer."""
+    if _known_length(root) >= 0:
+        return _known_length(root)
+    # An item is (length with what came before, tie-breaker, own length, node, its parts, parts done).
+    agenda: list[tuple[Any, ...]] = []
+    waiting: dict[Node, list[tuple[Any, ...]]] = {root: []}
+    tick: cython.longlong = 0
+    for parts in _alternatives(root):
+        tick += 1
+        heappush(agenda, (0, tick, 0, root, parts, 0))
+    node: Node
+    while agenda and root.shortest_length < 0:
+        total, _, length, node, parts, done = item = heappop(agenda)
+        ready = []
+        if node.shortest_length >= 0:
+            continue
+        if done == len(parts):
+            node.shortest_parts, node.shortest_length = parts, min(length, UNBOUNDED)
+            ready = waiting[node]
+        elif _known_length(parts[done]) >= 0:
+            ready = [item]
+        elif parts[done] in waiting:
+            waiting[parts[done]].append(item)
+        else:
+            waiting[parts[done]] = [item]
+            for inner in _alternatives(parts[done]):
+                tick += 1
+                heappush(agenda, (total, tick, 0, parts[done], inner, 0))
+            if len(waiting) > LIMITS.states:
+                raise LIMITS.exceeded("states", "finding the shortest text")
+        for total, _, length, node, parts, done in ready:
+            added = _known_length(parts[done]) * cython.cast(object, node.low if isinstance(node, Repeat) else 1)
+            tick += 1
+            heappush(agenda, (total + added, tick, length + added, node, parts, done + 1))
+    return root.shortest_length if root.shortest_length >= 0 else UNBOUNDED
+
+
+@cython.cfunc
+def _top_of(frame: Frame) -> tuple[Node, int]:
+    """The node that a frame other than a lexeme's still has to match, and how many times."""
+    node = frame.node
+    if frame.kind == CLOSE:
+        return cython.cast(Bind, node).outline, 1
+    if isinstance(node, Repeat):
+        return node.body, max(node.low - frame.count, 0)
+    return node, 1
+
+
+@cython.cfunc
+def shortest_length(start: Frame) -> cython.longlong:
+    """The characters in the shortest text that finishes the frame, or UNBOUNDED. Escapes may count for less."""
+    waiting: list[Frame] = [start]
+    part: Frame
+    while waiting:
+        frame = waiting[len(waiting) - 1]
+        below = frame.parts if frame.kind == UNION else () if frame.kind == END else (frame.parent,)
+        unknown = [part for part in below if part.shortest_length < 0 and frame.shortest_length < 0]
+        if unknown:
+            waiting.extend(unknown)
+            continue
+        waiting.pop()
+        if frame.shortest_length >= 0:
+            continue
+        if frame.kind == UNION:
+            length = min([part.shortest_length for part in below], default=UNBOUNDED)
+        elif frame.kind == END:
+            length = 0
+        elif frame.kind == LEXEME:
+            length = frame.term.least + frame.parent.shortest_length
+        else:
+            node, times = _top_of(frame)
+            length = (times and times * cython.cast(object, _node_length(node))) + frame.parent.shortest_length
+        frame.shortest_length = min(length, cython.cast(object, UNBOUNDED))
+    return start.shortest_length
+
+
+@cython.cfunc
+def shortest_pieces(frame: Frame) -> list:  # type: ignore[type-arg]
+    """That shortest text, as strings and `Tokens` nodes."""
+    if shortest_length(frame) >= UNBOUNDED:
+        raise DeadEndError("no text can complete the grammar from here")
+    if frame.shortest_length > LIMITS.source_size:
+        raise LIMITS.exceeded("source_size", "the shortest completion")
+    pieces: list[str | Node] = []
+    part: Frame
+    while frame.kind != END:
+        if frame.kind == UNION:
+            frame = [part for part in frame.parts if part.shortest_length == frame.shortest_length][0]  # noqa: RUF015
+            continue
+        if frame.kind == LEXEME:
+            pieces.append(frame.term.shortest())
+        else:
+            node, times = _top_of(frame)
+            _spell_out(node, times, pieces)
+        frame = frame.parent
+    return pieces
+
+
+@cython.cfunc
+def _spell_out(top: Node, times: int, pieces: list) -> cython.void:  # type: ignore[type-arg]
+    waiting: list[Node] = [top] * times if times and _known_length(top) else []
+    while waiting:
+        node = waiting.pop()
+        if _known_length(node) == 0:
+            continue
+        if isinstance(node, Lexeme):
+            pieces.append(node.term.shortest())
+        elif type(node) is Tokens:
+            pieces.append(node)
+        else:
+            parts: Any = node.shortest_parts
+            waiting.extend(parts[::-1] * (node.low if isinstance(node, Repeat) else 1))

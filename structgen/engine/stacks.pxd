@@ -1,0 +1,51 @@
+cimport cython
+from libcpp.vector cimport vector
+
+from structgen.automata.term cimport UNBOUNDED, Term, empty, key_of, nothing, packed
+from structgen.engine.corners cimport by_first_lexeme
+from structgen.engine.progress cimport begin_members
+from structgen.engine.switches cimport Derived, Switch
+from structgen.ir.members cimport Members
+from structgen.ir.nodes cimport Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, never, pair
+
+cdef int LEXEME, SWITCH, TOKENS, OPEN, CLOSE, END, NODE, UNION
+cdef int CAPTURING, CHECKING
+
+@cython.final
+@cython.trashcan(True)
+cdef class Frame:
+    cdef int kind, watch
+    cdef long long serial, count, stamp, shortest_length
+    cdef Term term
+    cdef Node node
+    cdef Frame parent
+    cdef tuple parts, links
+    cdef dict branches
+    cdef object state, mask
+
+@cython.final
+cdef class Stacks:
+    cdef dict frames
+    cdef list in_use
+    cdef Frame end, dead
+    cdef bint has_vocabulary
+    cdef long long memory
+    cdef Frame push(self, Node node, Frame parent)
+    cdef Frame push_term(self, Term term, Frame parent)
+    cdef Frame union_of(self, list[Frame] frames)
+    cdef Frame branch(self, Frame switch, int index)
+    cdef Frame opened(self, Frame frame, long long start)
+    cdef Frame closed(self, Frame frame, str matched)
+    cdef Frame outlined(self, Frame frame)
+    cdef void find_leaves(self, Frame start, long long stamp, list[Frame] leaves)
+    cdef void forget(self)
+    cdef Frame _frame(self, int kind, Node node, long long count, Frame parent)
+    cdef Frame _node_frame(self, Node node, Frame parent)
+    cdef Frame _with_parent(self, Frame frame, Frame parent)
+    cdef Frame _keep_branch(self, Frame frame, object key, Frame branch)
+    cdef tuple _links(self, Frame frame)
+    cdef list _unfolded(self, Frame frame)
+    cdef list _factored(self, tuple parts)
+    cdef list _guarded(self, Node guard, Frame frame)
+
+cdef long long new_stamp() noexcept

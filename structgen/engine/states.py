@@ -1,0 +1,176 @@
+"""States between tokens, with their masks and successors remembered: a lazy DFA over the vocabulary."""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.libcpp.algorithm import sort, unique
+
+from structgen.engine.masks import Fold, Mask
+from structgen.engine.reader import Reader
+from structgen.engine.stacks import Frame, Stacks
+from structgen.engine.tokens import TokenTable
+from structgen.ir.nodes import Node
+from structgen.limits import LIMITS
+
+if not cython.compiled:  # for type checkers: the compiler reads states.pxd
+    from structgen.engine.reader import reader_at
+    from structgen.engine.stacks import CHECKING, CLOSE, END, OPEN, TOKENS
+    from structgen.engine.utf8 import completions_of, split_characters
+
+_BYTES_PER_STATE = cython.declare(cython.int, 500)
+_BYTES_PER_SUCCESSOR = cython.declare(cython.int, 100)
+_BYTES_BETWEEN_CHECKS = cython.declare(cython.int, 100_000)
+
+
+@cython.final
+@cython.trashcan(True)
+@cython.cclass
+class State:
+    """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut."""
+
+    frame: Frame
+    trail: tuple | None  # type: ignore[type-arg]
+    unfinished: bytes
+    mask: Mask | None
+    successors: dict | None  # type: ignore[type-arg]
+    forced: list | None  # type: ignore[type-arg]
+
+
+@cython.final
+@cython.cclass
+class StateGraph:
+    """The states of one grammar under one vocabulary, kept up to `LIMITS.cache_memory`."""
+
+    def __init__(self, root: Node, table: TokenTable) -> None:
+        self.stacks, self.table, self.next_check = Stacks(True), table, _BYTES_BETWEEN_CHECKS
+        self.in_use: list[State] = []
+        self.token_sets: dict[Node, tuple[frozenset[int], object]] = {}
+        self.start = self._state(self.stacks.push(root, self.stacks.end), None, b"")
+
+    @cython.cfunc
+    def _state(self, frame: Frame, trail: tuple | None, unfinished: bytes) -> State:  # type: ignore[type-arg]
+        is_plain: cython.bint = trail is None and not unfinished
+        if is_plain and frame.state is not None:
+            return cython.cast(State, frame.state)
+        state: State = State.__new__(State)
+        state.frame, state.trail, state.unfinished = frame, trail, unfinished
+        if is_plain:
+            frame.state = state
+            self.stacks.in_use.append(frame)
+        return state
+
+    @cython.cfunc
+    def use(self, state: State) -> cython.void:
+        """Make ready to remember something about the state, first making room if need be."""
+        if self.stacks.memory > self.next_check:
+            if self.stacks.memory > LIMITS.cache_memory:
+                self.stacks.forget()
+                while self.in_use:
+                    old = cython.cast(State, self.in_use.pop())
+                    old.mask = old.successors = old.forced = None
+            self.next_check = self.stacks.memory + _BYTES_BETWEEN_CHECKS
+        if state.successors is None:
+            state.successors = {}
+            self.in_use.append(state)
+            self.stacks.memory += _BYTES_PER_STATE
+
+    @cython.cfunc
+    def reader(self, state: State) -> Reader:
+        return reader_at(self.stacks, state.frame, state.trail)
+
+    @cython.cfunc
+    def is_complete(self, state: State) -> cython.bint:
+        return not state.unfinished and self.reader(state).may_end()
+
+    @cython.cfunc
+    def after_token(self, state: State, token: object) -> State | None:
+        """The state after a token of the vocabulary, or None if it is forbidden."""
+        later = None if state.successors is None else cython.cast(State, state.successors.get(token))
+        if later is None:
+            later = self._read_token(state, token)
+            if later is not None:
+                self.use(state)
+                state.successors[token] = later
+                self.stacks.memory += _BYTES_PER_SUCCESSOR
+        return later
+
+    @cython.cfunc
+    def after_text(self, state: State, characters: str) -> State | None:
+        reader = self.reader(state)
+        return self._state_of(reader, b"") if reader.read_text(characters) else None
+
+    @cython.cfunc
+    def _read_token(self, state: State, token: cython.int) -> State | None:
+        piece: bytes = self.table.text_pieces[token]
+        if not piece and token in self.table.end_tokens:
+            return self._state(self.stacks.end, None, b"") if self.is_complete(state) else None
+        split = split_characters(state.unfinished + piece) if piece or not state.unfinished else None
+        if split is None:
+            return None
+        reader = self.reader(state)
+        whole: list[Frame] = []
+        if self.token_sets or state.mask is None:  # a mask has met any token element that could match here
+            for leaf in reader.leaves():
+                if leaf.kind == TOKENS and token in self.token_set(leaf.node)[0]:
+                    whole.append(leaf.parent)
+        unfinished: bytes = split[1]
+        is_read: cython.bint = len(piece) > 0 and reader.read_text(split[0])
+        if is_read and unfinished:
+            low, high = completions_of(unfinished)
+            is_read = reader.can_read(low, high)
+        if whole:
+            reader = reader if is_read else reader_at(self.stacks, self.stacks.dead, state.trail)
+            reader.join(self.stacks.union_of(whole))
+        return self._state_of(reader, unfinished) if is_read or whole else None
+
+    @cython.cfunc
+    def _state_of(self, reader: Reader, unfinished: bytes) -> State | None:
+        frame = reader.frame()
+        if frame.watch == CHECKING and not [leaf for leaf in reader.leaves() if leaf.kind not in (OPEN, CLOSE)]:
+            return None
+        return self._state(frame, reader.whole_trail() if frame.watch else None, unfinished)
+
+    @cython.cfunc
+    def token_set(self, node: Node) -> tuple:  # type: ignore[type-arg]
+        """The tokens of an `ir.Tokens`, and the scan of those that can follow a whole character."""
+        known = self.token_sets.get(node)
+        if known is None:
+            tokens = self.table.named_by(node)
+            known = self.token_sets[node] = tokens, self.table.starting(tokens)
+        return known
+
+    @cython.cfunc
+    def mask_of(self, state: State) -> Mask:
+        mask = state.mask
+        if mask is None:
+            if state.unfinished:
+                mask = Mask()
+                for token in self.table.continuations:
+                    if self._read_token(state, token) is not None:
+                        mask.tokens.push_back(token)
+            else:
+                mask = cython.cast(Mask, state.frame.mask) or self._folded(state)
+            self.use(state)
+            state.mask = mask
+        return mask
+
+    @cython.cfunc
+    def _folded(self, state: State) -> Mask:
+        reader, fold = self.reader(state), Fold(self.stacks, self.table.scanner)
+        leaves, mask = reader.leaves(), fold.mask
+        fold.run(leaves)
+        for leaf in leaves:
+            if leaf.kind == END:
+                mask.add(self.table.ends)
+            elif leaf.kind == TOKENS:
+                mask.add(self.token_set(leaf.node)[1])
+        sort(fold.doubtful.begin(), fold.doubtful.end())
+        fold.doubtful.erase(unique(fold.doubtful.begin(), fold.doubtful.end()), fold.doubtful.end())
+        for token in fold.doubtful:
+            if self._read_token(state, token) is None:
+                mask.vetoed.push_back(token)
+        if state.trail is not None and not reader.used_text and fold.doubtful.empty():
+            state.frame.mask = mask  # it holds whatever text the open Binds have matched
+            self.stacks.in_use.append(state.frame)
+        self.stacks.memory += 4 * mask.tokens.capacity()
+        return mask

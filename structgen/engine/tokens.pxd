@@ -1,0 +1,17 @@
+from libcpp.vector cimport vector
+
+from structgen.engine.scans cimport Scan, Scanner
+from structgen.engine.trie cimport Trie
+from structgen.engine.utf8 cimport split_characters
+
+cdef class TokenTable:
+    cdef readonly list pieces
+    cdef readonly frozenset end_tokens, control_tokens
+    cdef list text_pieces
+    cdef vector[int] continuations
+    cdef Scan ends
+    cdef Scanner scanner
+    cdef dict ids
+    cdef dict _ids(self)
+    cdef frozenset named_by(self, object node)
+    cdef Scan starting(self, frozenset tokens)
