@@ -1,0 +1,133 @@
+"""A llama.cpp context behind the `Context` protocol.
+
+llama.cpp aborts the process on an oversized batch or an unknown sequence, so those are checked here.
+"""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+
+from structgen.backends.context import Entry, Logits
+from structgen.backends.context_settings import ContextSettings, default_threads
+from structgen.backends.native import llama, native_errors
+from structgen.backends.weights import Weights
+from structgen.errors import ModelError
+
+BATCH_SIZE = 512
+DEFAULT_CONTEXT_SIZE = 8192
+MOST_SEQUENCES = 256
+SPARE_SEQUENCES = 32
+"""Sequences beyond those of running requests, which hold cached prefixes."""
+SPARE_RECURRENT_SEQUENCES = 4
+"""Fewer, since each recurrent sequence owns a whole state."""
+
+
+class LlamaContext:
+    def __init__(self, weights: Weights, settings: ContextSettings) -> None:
+        model = weights.handle
+        if llama.llama_model_is_diffusion(model):
+            raise ModelError(f"{weights.name} does not write text from left to right, as structgen needs")
+        self._weights, self._settings = weights, settings
+        self.can_rewind = not weights.is_recurrent
+        self.size = settings.context_size or min(weights.context_length or DEFAULT_CONTEXT_SIZE, DEFAULT_CONTEXT_SIZE)
+        self.parallel = settings.max_sequences or (96 if self.can_rewind else 4)
+        spare = SPARE_SEQUENCES if self.can_rewind else SPARE_RECURRENT_SEQUENCES
+        self.sequences = min(self.parallel + spare, MOST_SEQUENCES)
+
+        with native_errors() as errors:
+            handle = llama.llama_init_from_model(model, self._parameters())
+        if not handle:
+            raise ModelError(f"cannot create a context of {self.size:,} tokens: {'; '.join(errors)}")
+        self._handle = handle
+        memory, batch = llama.llama_get_memory(handle), llama.llama_batch_ext_init(handle)
+        if not memory or not batch:
+            llama.llama_free(handle)
+            raise ModelError(f"{weights.name} keeps no memory of earlier tokens, so it cannot generate text")
+        self._memory, self._batch = memory, batch
+        self._width = len(weights.vocabulary)
+        self.batch_size = llama.llama_n_batch(handle)
+
+    def _parameters(self) -> llama.llama_context_params:
+        settings = self._settings
+        parameters: llama.llama_context_params = llama.llama_context_default_params()
+        # A batch may not be larger than the context, nor smaller than the number of sequences.
+        parameters.n_ctx = max(self.size, MOST_SEQUENCES)
+        parameters.n_batch = parameters.n_ubatch = BATCH_SIZE
+        parameters.n_seq_max = self.sequences
+        parameters.n_threads = parameters.n_threads_batch = settings.threads or default_threads()
+        parameters.kv_unified = True  # Only then can sequences share a prefix's cells.
+        parameters.swa_full = True  # Otherwise a sliding window forgets cells that a cached prefix needs.
+        if not settings.flash_attention:
+            parameters.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        parameters.rope_freq_base = settings.rope_base or 0.0
+        parameters.rope_freq_scale = settings.rope_scale or 0.0
+        metadata = self._weights.metadata
+        if settings.rope_scale and metadata.get(f"{metadata['general.architecture']}.rope.scaling.type") == "none":
+            parameters.rope_scaling_type = llama.LLAMA_ROPE_SCALING_TYPE_LINEAR  # or the scale would be ignored
+        return parameters
+
+    @property
+    def fingerprint(self) -> str:
+        settings = self._settings
+        return (
+            f"{self._weights.fingerprint}, state layout {llama.LLAMA_STATE_SEQ_VERSION}, "
+            f"rope {settings.rope_base}/{settings.rope_scale}, flash attention {settings.flash_attention}"
+        )
+
+    def evaluate(self, entries: Sequence[Entry]) -> list[Logits]:
+        batch = self._batch
+        if len(entries) > self.batch_size:
+            raise ModelError(f"a pass of {len(entries)} tokens exceeds the batch size {self.batch_size}")
+        llama.llama_batch_ext_clear(batch)
+        wanted = []
+        for sequence, position, token, wants_logits in entries:
+            index = llama.llama_batch_ext_add_token(batch, sequence, token)
+            if index < 0:
+                raise ModelError(f"llama.cpp refused token {token} in sequence {sequence}")
+            llama.llama_batch_ext_set_pos(batch, index, ctypes.pointer(llama.llama_pos(position)))
+            if wants_logits:
+                llama.llama_batch_ext_set_output_logits(batch, index, True)
+                wanted.append(index)
+        status = llama.llama_process(self._handle, llama.LLAMA_PROCESS_TYPE_DECODE, batch)
+        if status != 0:
+            raise ModelError(f"llama.cpp failed to run a pass of {len(entries)} tokens (status {status})")
+        llama.llama_synchronize(self._handle)  # so that an accelerator's passes are timed in full
+        return [self._logits(index) for index in wanted]
+
+    def _logits(self, index: int) -> Logits:
+        row = np.empty(self._width, np.float32)
+        ctypes.memmove(row.ctypes.data, llama.llama_get_logits_ith(self._handle, index), row.nbytes)
+        return row
+
+    def copy(self, source: int, target: int, length: int) -> None:
+        llama.llama_memory_seq_cp(self._memory, self._checked(source), self._checked(target), 0, length)
+
+    def truncate(self, sequence: int, length: int) -> None:
+        if not llama.llama_memory_seq_rm(self._memory, self._checked(sequence), length, -1):
+            raise ModelError("this model cannot drop the end of a sequence")
+
+    def export(self, sequence: int) -> bytes:
+        size = llama.llama_state_seq_get_size(self._handle, self._checked(sequence))
+        buffer = (ctypes.c_uint8 * size)()
+        if llama.llama_state_seq_get_data(self._handle, buffer, size, sequence) != size:
+            raise ModelError("llama.cpp could not export the state")
+        return bytes(buffer)
+
+    def restore(self, sequence: int, data: bytes) -> None:
+        buffer = (ctypes.c_uint8 * len(data)).from_buffer_copy(data)
+        with native_errors() as errors:
+            restored = llama.llama_state_seq_set_data(self._handle, buffer, len(data), self._checked(sequence))
+        if not restored:
+            raise ModelError(f"llama.cpp could not restore the state: {'; '.join(errors)}")
+
+    def _checked(self, sequence: int) -> int:
+        if not 0 <= sequence < self.sequences:
+            raise ModelError(f"there is no sequence {sequence}")
+        return sequence
+
+    def close(self) -> None:
+        """Free the context and the weights under it."""
+        llama.llama_batch_ext_free(self._batch)
+        llama.llama_free(self._handle)
+        self._weights.close()
