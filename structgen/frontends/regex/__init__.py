@@ -1,0 +1,67 @@
+"""Regexes to terms: Python's, which match whole texts, and JSON Schema's, which are searched for."""
+
+import re
+import warnings
+from functools import cached_property, lru_cache
+
+from structgen.automata import Term, complement
+from structgen.errors import GrammarError
+from structgen.frontends.regex.classes import Reading
+from structgen.frontends.regex.lowering import full_match, search
+from structgen.frontends.regex.parser import parse
+
+__all__ = ["SchemaPattern", "is_valid_pattern", "python_pattern", "schema_pattern"]
+
+_PYTHON_ONLY_GROUP = re.compile(r"(?:[^\\\[(]|\\.|\[(?:[^\\\]]|\\.)*+\]|\((?!\?[^:=!<]))*+\(", re.DOTALL)
+
+
+@lru_cache(maxsize=1024)
+def python_pattern(pattern: str | re.Pattern[str], flags: int = 0) -> Term:
+    """The texts for which `re.fullmatch` succeeds."""
+    if isinstance(pattern, re.Pattern):
+        pattern, flags = pattern.pattern, pattern.flags | flags
+    if not isinstance(pattern, str):
+        raise GrammarError(f"a regex must be text, not {type(pattern).__name__}")
+    return full_match(parse(pattern, flags))
+
+
+class SchemaPattern:
+    """An unanchored ECMA-262 pattern. Validators written in Python read it with `re`, so both meanings count."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._agreed = parse(source, reading=Reading.BOTH)
+
+    @cached_property
+    def matching(self) -> Term:
+        """The strings in which both dialects find the pattern."""
+        return search(self._agreed)
+
+    @cached_property
+    def failing(self) -> Term:
+        """The strings in which neither dialect finds it."""
+        return complement(search(parse(self.source, reading=Reading.EITHER)))
+
+    def search(self, text: str) -> bool:
+        """Whether ECMA-262 finds the pattern in the text. It never backtracks."""
+        return self._standard.matches(text)
+
+    @cached_property
+    def _standard(self) -> Term:
+        return search(parse(self.source, reading=Reading.ECMA))
+
+
+@lru_cache(maxsize=2048)
+def schema_pattern(pattern: str) -> SchemaPattern:
+    """Raises `GrammarError` if the pattern is malformed or unsupported."""
+    return SchemaPattern(pattern)
+
+
+def is_valid_pattern(pattern: str) -> bool:
+    """Whether the text is a regex in both dialects."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # `re` warns of sets that it may read differently one day
+            re.compile(pattern)
+    except (re.error, OverflowError, RecursionError, ValueError):
+        return False
+    return not _PYTHON_ONLY_GROUP.match(pattern)

@@ -1,0 +1,71 @@
+"""Stepping several terms at once, by sets of characters instead of single ranges."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from structgen.automata import NOTHING, CharSet, Term
+
+
+@lru_cache(maxsize=8192)
+def branches(term: Term) -> Sequence[tuple[CharSet, Term]]:
+    """Splits all characters by the derivative that they give."""
+    ranges = defaultdict(list)
+    for low, high, target in term.moves():
+        ranges[target].append((low, high))
+    live = [(CharSet(spans), target) for target, spans in ranges.items()]
+    dead = ~first_chars(term)
+    return [*live, (dead, NOTHING)] if dead else live
+
+
+@lru_cache(maxsize=4096)
+def first_chars(term: Term) -> CharSet:
+    return CharSet([(low, high) for low, high, _ in term.moves()])
+
+
+@lru_cache(maxsize=65536)
+def overlap(first: CharSet, second: CharSet) -> CharSet:
+    r"""Remembered, since a few sets such as `\w` have hundreds of ranges and recur."""
+    return first & second
+
+
+@lru_cache(maxsize=4096)
+def split_alphabet(
+    sets: tuple[CharSet, ...], terms: tuple[Term, ...]
+) -> Sequence[tuple[CharSet, frozenset[CharSet], Mapping[Term, Term]]]:
+    """Cuts the union of `sets` into parts, each with the sets that hold it and the terms' derivatives by it."""
+    parts: list[tuple[CharSet, frozenset[CharSet], dict[Term, Term]]]
+    parts = [(allowed, members, {}) for allowed, members in _regions(frozenset(sets))]
+    for term in terms:
+        parts = [
+            (common, members, {**derivatives, term: derivative})
+            for allowed, members, derivatives in parts
+            for branch, derivative in branches(term)
+            if (common := overlap(allowed, branch))
+        ]
+    return parts
+
+
+@lru_cache(maxsize=4096)
+def _regions(sets: frozenset[CharSet]) -> Sequence[tuple[CharSet, frozenset[CharSet]]]:
+    """The regions of the sets' Venn diagram, by one sweep that keeps a bit for each set."""
+    listed = list(sets)
+    toggles: dict[int, int] = defaultdict(int)
+    for index, allowed in enumerate(listed):
+        for low, high in allowed.ranges:
+            toggles[low] ^= 1 << index
+            toggles[high + 1] ^= 1 << index
+    regions, inside = defaultdict(list), 0
+    for start, stop in pairwise(sorted(toggles)):
+        inside ^= toggles[start]
+        if inside:
+            regions[inside].append((start, stop - 1))
+    return [(CharSet(spans), frozenset(_picked(listed, bits))) for bits, spans in regions.items()]
+
+
+def _picked(listed: list[CharSet], bits: int) -> Iterator[CharSet]:
+    while bits:
+        index = bits.bit_length() - 1
+        yield listed[index]
+        bits ^= 1 << index
