@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 from cython.cimports.libcpp.algorithm import sort
 from cython.cimports.libcpp.vector import vector
@@ -11,7 +13,18 @@ from structgen.automata.term import Moves, Searched, Term, pin
 from structgen.errors import LimitError
 
 if not cython.compiled:  # for type checkers: the compiler reads regular.pxd
-    from structgen.automata.term import UNBOUNDED, empty, key_of, nothing, overlay, packed, proven, recall, remember
+    from structgen.automata.term import (
+        UNBOUNDED,
+        empty,
+        key_of,
+        nothing,
+        overlay,
+        packed,
+        proven,
+        recall,
+        remember,
+        saturated_product,
+    )
 
 _CONCAT = cython.declare(cython.int, 1)
 _UNION = cython.declare(cython.int, 2)
@@ -30,7 +43,7 @@ _LONGEST_TEXT = 1 << 40
 class Chars(Term):
     """One character of a set."""
 
-    chars = cython.declare(object, visibility="readonly")
+    chars: Any = cython.declare(object, visibility="readonly")
 
     def __init__(self, members: CharSet) -> None:
         Term.__init__(self, 1, 1)
@@ -122,7 +135,7 @@ class Repetition(Term):
     limit: cython.longlong
 
     def __init__(self, inner: Term, low: cython.longlong, limit: cython.longlong) -> None:
-        Term.__init__(self, _times(inner.least, low), _times(inner.most, limit))
+        Term.__init__(self, saturated_product(inner.least, low), saturated_product(inner.most, limit))
         self.inner, self.low, self.limit = inner, low, limit
         self.largest_count = low if limit == UNBOUNDED else limit
         self.inherit(inner)
@@ -208,11 +221,6 @@ class Complement(Searched):
                 inner = pieces[index][1] if len(pieces[index]) > 1 else nothing
                 moves.add(cuts[index], cuts[index + 1] - 1, _complement_of(inner))
         return moves
-
-
-@cython.cfunc
-def _times(length: cython.longlong, count: cython.longlong) -> cython.longlong:
-    return UNBOUNDED if count and length >= UNBOUNDED // count else length * count
 
 
 @cython.cfunc

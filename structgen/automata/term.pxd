@@ -44,6 +44,7 @@ cdef class Searched(Term):
     cdef Moves candidates(self)
 
 cdef Term proven(Term term)
+cdef long long saturated_product(long long length, long long count)
 cdef bytes key_of(long long kind, long long first, long long second, long long third)
 cdef bytes packed(vector[long long]* serials)
 cdef Term recall(object key)

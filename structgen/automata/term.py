@@ -49,17 +49,17 @@ class Moves:
     @cython.cfunc
     @cython.exceptval(check=False)
     def size(self) -> cython.int:
-        return self.bounds.size() >> 1
+        return cython.cast(cython.int, self.bounds.size() >> 1)
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def low(self, index: cython.int) -> cython.int:
-        return self.bounds[2 * index]
+        return cython.cast(cython.int, self.bounds[2 * index])
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def high(self, index: cython.int) -> cython.int:
-        return self.bounds[2 * index + 1]
+        return cython.cast(cython.int, self.bounds[2 * index + 1])
 
     @cython.cfunc
     def target(self, index: cython.int) -> Term:
@@ -69,7 +69,8 @@ class Moves:
     @cython.exceptval(check=False)
     def find(self, code: cython.int) -> cython.int:
         """The index of the first range that ends at or after `code`."""
-        return (lower_bound(self.bounds.begin(), self.bounds.end(), code) - self.bounds.begin()) >> 1
+        position: cython.int = lower_bound(self.bounds.begin(), self.bounds.end(), code) - self.bounds.begin()
+        return position >> 1
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -334,10 +335,15 @@ def overlay(layers: list[Moves], cuts: cython.pointer[vector[cython.int]]) -> li
     return pieces
 
 
+@cython.cfunc
+def saturated_product(length: cython.longlong, count: cython.longlong) -> cython.longlong:
+    return UNBOUNDED if count and length >= UNBOUNDED // count else length * count
+
+
 # Keys are bytes of serial numbers, not tuples of terms, so that the cycle collector has nothing to visit.
 @cython.cfunc
 def key_of(kind: cython.longlong, first: cython.longlong, second: cython.longlong, third: cython.longlong) -> bytes:
-    words = cython.declare(cython.longlong[3], [first << 4 | kind, second, third])
+    words = cython.declare(cython.longlong[3], [first << 4 | kind, second, third])  # type: ignore[misc, valid-type]
     key: bytes = cython.cast(cython.p_char, words)[: cython.sizeof(words)]
     return key
 

@@ -2,4 +2,4 @@ from structgen.automata.term cimport Moves, Term
 from structgen.engine.shortest cimport shortest_length, shortest_pieces
 from structgen.engine.states cimport State, StateGraph
 
-cdef list complete(StateGraph graph, State state, list after)
+cdef list[int] complete(StateGraph graph, State state, list[int] after)

@@ -20,22 +20,23 @@ _STATES_PER_TRY = 10
 
 
 @cython.cfunc
-def complete(graph: StateGraph, state: State, after: list) -> list:  # type: ignore[type-arg]
+def complete(graph: StateGraph, state: State, after: list[cython.int]) -> list[cython.int]:
     tokens: list[int] = []
     while state.unfinished:
         token, state = _finish_character(graph, state)
         tokens.append(token)
-    for kind, steps in groupby(_search(graph, state), type):
+    for kind, group in groupby(_search(graph, state), type):
+        steps = list(group)
         tokens += graph.table.spell("".join(steps).encode(), after + tokens) if kind is str else steps
     return tokens
 
 
 @cython.cfunc
 def _finish_character(graph: StateGraph, state: State) -> tuple[int, State]:
-    options = []
+    options: list[tuple[bool, int, int, State]] = []
     for token in graph.mask_of(state).tokens:
         later = graph.after_token(state, token)
-        if not later.unfinished or not graph.mask_of(later).tokens.empty():
+        if later is not None and not (later.unfinished and graph.mask_of(later).tokens.empty()):
             options.append((len(later.unfinished) > 0, shortest_length(later.frame), token, later))
     if not options:
         raise DeadEndError("the vocabulary has no token that finishes this character")
@@ -43,7 +44,7 @@ def _finish_character(graph: StateGraph, state: State) -> tuple[int, State]:
 
 
 @cython.cfunc
-def _plan(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
+def _plan(graph: StateGraph, state: State) -> list[Any]:
     """The shortest way on, in single characters and token ids, if no guard or check is in its way."""
     steps: list[str | int] = []
     for piece in shortest_pieces(state.frame):
@@ -61,7 +62,7 @@ def _step(graph: StateGraph, state: State, step: object) -> State | None:
 
 
 @cython.cfunc
-def _detours(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
+def _detours(graph: StateGraph, state: State) -> list[Any]:
     """The ASCII characters that can come next, and a few of the others."""
     codes: set[int] = set()
     for term in graph.reader(state).next_terms():
@@ -72,15 +73,15 @@ def _detours(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
 
 
 @cython.cfunc
-def _search(graph: StateGraph, start: State) -> list:  # type: ignore[type-arg]
-    """Follow the plan. Where it fails, try one other character at or before that place, and plan again from there.
+def _search(graph: StateGraph, start: State) -> list[Any]:
+    """Follow the plan. Where it fails, plan again, or try one other character at or before that place.
 
     Tries that got closest to the end go first, then those with the fewest detours, then the latest places.
     """
     ticks = count()
     # A path is None or (earlier path, step). An entry without characters follows its state's plan.
     tries: list[tuple[Any, ...]] = [((0, 0, 0), next(ticks), start, None, None)]
-    state: State
+    state: State | None
     for _ in range(LIMITS.states // _STATES_PER_TRY):
         if not tries:
             break
@@ -101,17 +102,19 @@ def _search(graph: StateGraph, start: State) -> list:  # type: ignore[type-arg]
             if state is None or shortest_length(state.frame) > len(plan) - len(places):
                 break
             places.append((state, path))
-        if len(places) > len(plan) and graph.is_complete(state):
+        if len(places) > len(plan) and graph.is_complete(places[-1][0]):
             return _steps_of(path)
-        left = len(plan) + 1 - len(places)
+        left = shortest_length(cython.cast(State, places[-1][0]).frame)
         detours = rank[1] + 1 if left >= rank[0] else 0
+        if len(places) > 1:  # a Bind may have closed on the way, and left a better plan
+            heappush(tries, ((left, detours, -1), next(ticks), *places[-1], None))
         for back, (state, path) in enumerate(reversed(places)):
             heappush(tries, ((left, detours, back), next(ticks), state, path, []))
     raise DeadEndError("found no text that completes the grammar from here")
 
 
 @cython.cfunc
-def _steps_of(path: Any) -> list:  # type: ignore[type-arg]
+def _steps_of(path: Any) -> list[Any]:
     steps = []
     while path is not None:
         path, step = path

@@ -6,6 +6,7 @@ It has no left recursion, and it is made once for a rule, so entering a rule nev
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import cython
 
@@ -27,9 +28,9 @@ class _Corners(Switch):
     """The graph of the nodes that can start a rule, with the way back up from each."""
 
     rule: Rule
-    parents: dict  # type: ignore[type-arg]
-    climbs: dict  # type: ignore[type-arg]
-    opaque: list  # type: ignore[type-arg]
+    parents: dict[object, list[tuple[Node, Node]]]
+    climbs: dict[object, Node]
+    opaque: list[Node]
 
     def __init__(self, rule: Rule) -> None:
         Switch.__init__(self, [])
@@ -71,7 +72,7 @@ class _Corners(Switch):
 
 
 @cython.cfunc
-def _starts_of(node: Node) -> list | None:  # type: ignore[type-arg]
+def _starts_of(node: Node) -> list[tuple[Any, Node]] | None:
     """Each node or term that a non-empty match can start with, and the rest. None if the node cannot be seen into."""
     if isinstance(node, Lexeme):
         return [] if node is skip else [(node.term, skip)]
@@ -102,7 +103,7 @@ def _is_nullable(node: Node) -> cython.bint:
 
 
 @cython.cfunc
-def _seems_nullable(node: Node, visited: dict, depth: cython.int) -> cython.bint:  # type: ignore[type-arg]
+def _seems_nullable(node: Node, visited: dict[Rule, bool], depth: cython.int) -> cython.bint:
     if depth > 1000 and depth > LIMITS.nesting * _DEPTH_PER_NESTING:
         raise LIMITS.exceeded("nesting", "a chain of rules")
     while isinstance(node, Sequence):

@@ -7,4 +7,4 @@ from structgen.engine.states cimport State, StateGraph
 from structgen.engine.switches cimport Switch
 from structgen.engine.trie cimport Trie
 
-cdef list find_forced(StateGraph graph, State state, list after)
+cdef list[int] find_forced(StateGraph graph, State state, list[int] after)

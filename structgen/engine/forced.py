@@ -19,10 +19,11 @@ _SEVERAL = cython.declare(cython.int, -2)
 
 
 @cython.cfunc
-def find_forced(graph: StateGraph, state: State, after: list) -> list:  # type: ignore[type-arg]
+def find_forced(graph: StateGraph, state: State, after: list[cython.int]) -> list[cython.int]:
     if state.unfinished:
         return []
-    reader, characters = graph.reader(state), []
+    reader = graph.reader(state)
+    characters: list[str] = []
     code: cython.int = _only_character(reader)
     while code >= 0 and len(characters) < _MOST_CHARACTERS and reader.read(code):
         characters.append(chr(code))
@@ -64,7 +65,7 @@ def _narrowed(code: cython.int, term: Term) -> cython.int:
 
 
 @cython.cfunc
-def _only_token(graph: StateGraph, state: State) -> list:  # type: ignore[type-arg]
+def _only_token(graph: StateGraph, state: State) -> list[int]:
     tokens: frozenset[int] = frozenset()
     for leaf in graph.reader(state).leaves():
         if leaf.kind in (LEXEME, SWITCH, END):
@@ -83,7 +84,7 @@ def _may_write_further(graph: StateGraph, state: State, rest: bytes) -> cython.b
         return False
     words: vector[cython.uint] = vector[cython.uint](graph.table.scanner.words)
     graph.mask_of(state).write(words.data(), words.size())
-    for rank in range(trie.own_end[node], trie.end[node]):  # noqa: SIM110
+    for rank in range(trie.own_end[node], trie.end[node]):
         if words[trie.tokens[rank] >> 5] >> (trie.tokens[rank] & 31) & 1:
             return True
     return False

@@ -22,7 +22,7 @@ from structgen.engine.tokens import TokenTable
 from structgen.errors import TokenError, UsageError
 
 if not cython.compiled:  # for type checkers: the compiler reads matcher.pxd
-    from builtins import memoryview as Py_buffer
+    from cython import Py_buffer
 
     from structgen.engine.completion import complete
     from structgen.engine.forced import find_forced
@@ -104,10 +104,10 @@ class Matcher:
             raise TokenError(f"token {token} is not among the vocabulary's {len(self.graph.table.pieces):,} tokens")
         return self.graph.after_token(self.state, token.__index__())
 
-    def allows(self, token: object) -> bool:
+    def allows(self, token: Any) -> bool:
         return self._after(token) is not None
 
-    def accept_token(self, token: object) -> None:
+    def accept_token(self, token: Any) -> None:
         """Advance by a token. A forbidden one raises `TokenError` and changes nothing."""
         later = self._after(token)
         if later is None:
@@ -150,7 +150,7 @@ class Matcher:
         return int(shortest_length(self.state.frame))
 
     @cython.cfunc
-    def _context(self) -> list:  # type: ignore[type-arg]
+    def _context(self) -> list[int]:
         return [int(token) for token in self.history[-2 * _CONTEXT_TOKENS :][1::2]]
 
     @property
@@ -200,7 +200,7 @@ def _borrow(
 @cython.cfunc
 @cython.exceptval(check=False)
 def _forbid(logits: cython.p_float, words: cython.p_uint, count: cython.Py_ssize_t) -> cython.void:
-    bits = cython.declare(cython.uint[32])
+    bits = cython.declare(cython.uint[32])  # type: ignore[misc, valid-type]
     for bit in range(32):
         bits[bit] = cython.cast(cython.uint, 1) << bit
     forbidden: cython.float = -INFINITY

@@ -31,7 +31,7 @@ class _Progress(Derived):
     """Between two members. `status` has an entry for each member, then one for each class of extras."""
 
     members: Members
-    extra_keys: tuple  # type: ignore[type-arg]
+    extra_keys: tuple[Term, ...]
     status: vector[cython.char]
     count: cython.Py_ssize_t
     wanted: cython.Py_ssize_t
@@ -60,7 +60,7 @@ class _Progress(Derived):
         return True
 
     @cython.cfunc
-    def after(self, index: cython.Py_ssize_t, extra_keys: tuple) -> _Progress | None:  # type: ignore[type-arg]
+    def after(self, index: cython.Py_ssize_t, extra_keys: tuple[Term, ...]) -> _Progress | None:
         """The progress once this member is taken, or None if what it needs cannot come."""
         later = _Progress(self.members, extra_keys)
         later.status, later.count = self.status, self.count + 1
@@ -124,7 +124,7 @@ class _Progress(Derived):
     @cython.cfunc
     def extra(self, index: cython.Py_ssize_t) -> Node:
         key: Term = self.extra_keys[index - len(self.members.members)]
-        outline = pair(self.member(index).value, self.after(index, self.extra_keys))
+        outline = pair(self.member(index).value, self.after(index, self.extra_keys) or never)
         # A class with few keys can run out, and then the outline offers a separator that nothing can follow.
         values = cython.cast(Quoted, key).inner if isinstance(key, Quoted) else key
         return Bind(lexeme(key), partial(self.after_extra, index), outline, values.most < _MANY_CHARACTERS)
@@ -152,7 +152,7 @@ class _Keys(Switch):
     @cython.cfunc
     def branch(self, index: cython.int) -> Node:
         progress, member = self.progress, self.indexes[index]
-        return pair(progress.member(member).value, progress.after(member, progress.extra_keys))
+        return pair(progress.member(member).value, progress.after(member, progress.extra_keys) or never)
 
 
 @cython.final
@@ -173,7 +173,7 @@ class _Turn(Derived):
         return choice_of([self.keys if self.keys.keys else never, *[self.progress.extra(i) for i in self.extras]])
 
     @cython.cfunc
-    def shortest_options(self) -> list:  # type: ignore[type-arg]
+    def shortest_options(self) -> list[Node]:
         """Every order of the wanted members is as long as any other, so one will do."""
         progress, keys = self.progress, self.keys
         offered: list[int] = [i for i in range(keys.indexes.size()) if progress.status[keys.indexes[i]] == _WANTED][:1]

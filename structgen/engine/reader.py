@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 
 from structgen.automata.term import Term
@@ -25,8 +27,8 @@ class Reader:
     stacks: Stacks
     terms: list[Term]
     parents: list[Frame]
-    trail: tuple | None  # type: ignore[type-arg]
-    recent: list | None  # type: ignore[type-arg]
+    trail: tuple[Any, ...] | None
+    recent: list[str] | None
     kept: cython.longlong
     used_text: cython.bint
     """Whether any answer so far has depended on the kept text."""
@@ -114,7 +116,7 @@ class Reader:
         return joined[len(joined) - (self.kept - start) :]
 
     @cython.cfunc
-    def whole_trail(self) -> tuple | None:  # type: ignore[type-arg]
+    def whole_trail(self) -> tuple[Any, ...] | None:
         if self.recent is not None:
             self.trail, self.recent = (self.trail, "".join(self.recent), self.kept), None
         return self.trail
@@ -162,7 +164,7 @@ class Reader:
 
 
 @cython.cfunc
-def reader_at(stacks: Stacks, frame: Frame, trail: tuple | None) -> Reader:  # type: ignore[type-arg]
+def reader_at(stacks: Stacks, frame: Frame, trail: tuple[Any, ...] | None) -> Reader:
     reader: Reader = Reader.__new__(Reader)
     reader.stacks, reader.trail, reader.kept = stacks, trail, 0 if trail is None else trail[2]
     reader.terms, reader.parents = ([frame.term], [frame.parent]) if frame.kind == LEXEME else ([empty], [frame])

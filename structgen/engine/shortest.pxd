@@ -1,4 +1,4 @@
-from structgen.automata.term cimport UNBOUNDED, Term
+from structgen.automata.term cimport UNBOUNDED, saturated_product
 from structgen.engine.progress cimport begin_members
 from structgen.engine.stacks cimport CLOSE, END, LEXEME, UNION, Frame
 from structgen.engine.switches cimport Derived

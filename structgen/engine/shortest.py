@@ -7,7 +7,6 @@ from typing import Any
 
 import cython
 
-from structgen.automata.term import Term
 from structgen.engine.stacks import Frame
 from structgen.engine.switches import Derived
 from structgen.errors import DeadEndError
@@ -16,7 +15,7 @@ from structgen.ir.nodes import Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, S
 from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads shortest.pxd
-    from structgen.automata.term import UNBOUNDED
+    from structgen.automata.term import UNBOUNDED, saturated_product
     from structgen.engine.progress import begin_members
     from structgen.engine.stacks import CLOSE, END, LEXEME, UNION
 
@@ -82,7 +81,7 @@ def _node_length(root: Node) -> cython.longlong:
             if len(waiting) > LIMITS.states:
                 raise LIMITS.exceeded("states", "finding the shortest text")
         for total, _, length, node, parts, done in ready:
-            added = _known_length(parts[done]) * cython.cast(object, node.low if isinstance(node, Repeat) else 1)
+            added = saturated_product(_known_length(parts[done]), node.low if isinstance(node, Repeat) else 1)
             tick += 1
             heappush(agenda, (total + added, tick, length + added, node, parts, done + 1))
     return root.shortest_length if root.shortest_length >= 0 else UNBOUNDED
@@ -103,10 +102,9 @@ def _top_of(frame: Frame) -> tuple[Node, int]:
 def shortest_length(start: Frame) -> cython.longlong:
     """The characters in the shortest text that finishes the frame, or UNBOUNDED. Escapes may count for less."""
     waiting: list[Frame] = [start]
-    part: Frame
     while waiting:
         frame = waiting[len(waiting) - 1]
-        below = frame.parts if frame.kind == UNION else () if frame.kind == END else (frame.parent,)
+        below: tuple[Frame, ...] = frame.parts if frame.kind == UNION else () if frame.kind == END else (frame.parent,)
         unknown = [part for part in below if part.shortest_length < 0 and frame.shortest_length < 0]
         if unknown:
             waiting.extend(unknown)
@@ -122,20 +120,19 @@ def shortest_length(start: Frame) -> cython.longlong:
             length = frame.term.least + frame.parent.shortest_length
         else:
             node, times = _top_of(frame)
-            length = (times and times * cython.cast(object, _node_length(node))) + frame.parent.shortest_length
-        frame.shortest_length = min(length, cython.cast(object, UNBOUNDED))
+            length = (saturated_product(_node_length(node), times) if times else 0) + frame.parent.shortest_length
+        frame.shortest_length = min(length, UNBOUNDED)
     return start.shortest_length
 
 
 @cython.cfunc
-def shortest_pieces(frame: Frame) -> list:  # type: ignore[type-arg]
+def shortest_pieces(frame: Frame) -> list[str | Node]:
     """That shortest text, as strings and `Tokens` nodes."""
     if shortest_length(frame) >= UNBOUNDED:
         raise DeadEndError("no text can complete the grammar from here")
     if frame.shortest_length > LIMITS.source_size:
         raise LIMITS.exceeded("source_size", "the shortest completion")
     pieces: list[str | Node] = []
-    part: Frame
     while frame.kind != END:
         if frame.kind == UNION:
             frame = [part for part in frame.parts if part.shortest_length == frame.shortest_length][0]  # noqa: RUF015
@@ -150,7 +147,7 @@ def shortest_pieces(frame: Frame) -> list:  # type: ignore[type-arg]
 
 
 @cython.cfunc
-def _spell_out(top: Node, times: int, pieces: list) -> cython.void:  # type: ignore[type-arg]
+def _spell_out(top: Node, times: int, pieces: list[str | Node]) -> cython.void:
     waiting: list[Node] = [top] * times if times and _known_length(top) else []
     while waiting:
         node = waiting.pop()

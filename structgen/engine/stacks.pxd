@@ -19,7 +19,7 @@ cdef class Frame:
     cdef Term term
     cdef Node node
     cdef Frame parent
-    cdef tuple parts, links
+    cdef tuple[Frame, ...] parts, links
     cdef dict branches
     cdef object state, mask
 
@@ -43,9 +43,9 @@ cdef class Stacks:
     cdef Frame _node_frame(self, Node node, Frame parent)
     cdef Frame _with_parent(self, Frame frame, Frame parent)
     cdef Frame _keep_branch(self, Frame frame, object key, Frame branch)
-    cdef tuple _links(self, Frame frame)
-    cdef list _unfolded(self, Frame frame)
-    cdef list _factored(self, tuple parts)
-    cdef list _guarded(self, Node guard, Frame frame)
+    cdef tuple[Frame, ...] _links(self, Frame frame)
+    cdef list[Frame] _unfolded(self, Frame frame)
+    cdef list[Frame] _factored(self, tuple[Frame, ...] parts)
+    cdef list[Frame] _guarded(self, Node guard, Frame frame)
 
 cdef long long new_stamp() noexcept

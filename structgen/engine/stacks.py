@@ -59,9 +59,9 @@ class Frame:
     term: Term
     node: Node
     parent: Frame
-    parts: tuple  # type: ignore[type-arg]
-    links: tuple | None  # type: ignore[type-arg]
-    branches: dict | None  # type: ignore[type-arg]
+    parts: tuple[Frame, ...]
+    links: tuple[Frame, ...] | None
+    branches: dict[object, Frame] | None
     state: Any
     mask: Any
 
@@ -235,7 +235,7 @@ class Stacks:
             frame = waiting.pop() if following is None and waiting else following
 
     @cython.cfunc
-    def _links(self, frame: Frame) -> tuple:  # type: ignore[type-arg]
+    def _links(self, frame: Frame) -> tuple[Frame, ...]:
         links = frame.links
         if links is None:
             links = frame.links = tuple(self._factored(frame.parts) if frame.kind == UNION else self._unfolded(frame))
@@ -243,7 +243,7 @@ class Stacks:
         return links
 
     @cython.cfunc
-    def _unfolded(self, frame: Frame) -> list:  # type: ignore[type-arg]
+    def _unfolded(self, frame: Frame) -> list[Frame]:
         node, parent = frame.node, frame.parent
         if isinstance(node, Repeat):
             repeat = cython.cast(Repeat, node)
@@ -269,7 +269,7 @@ class Stacks:
         return [self.push(node, parent)]
 
     @cython.cfunc
-    def _factored(self, parts: tuple) -> list:  # type: ignore[type-arg]
+    def _factored(self, parts: tuple[Frame, ...]) -> list[Frame]:
         """The parts of a union, with those that have the same top made one."""
         groups: dict[bytes, list[Frame]] = {}
         part: Frame
@@ -284,7 +284,7 @@ class Stacks:
         ]
 
     @cython.cfunc
-    def _guarded(self, guard: Node, frame: Frame) -> list:  # type: ignore[type-arg]
+    def _guarded(self, guard: Node, frame: Frame) -> list[Frame]:
         """The links of a NotBefore over `frame`: the guard moves down until it meets lexemes, and narrows them."""
         if frame.kind > END:
             return [self.push(guard, link) for link in self._links(frame)]
@@ -307,7 +307,9 @@ def _narrowed(term: Term, guard: Any) -> Term:
     """The term's non-empty texts that the guard lets start."""
     narrowed: Term | None = guard.narrowed.get(term)
     if narrowed is None:
-        is_free = not term.nullable and not any([term.live_moves().overlaps(a, b) for a, b in guard.chars.ranges])
+        is_free = not term.nullable
+        for low, high in guard.chars.ranges:
+            is_free &= not term.live_moves().overlaps(low, high)
         narrowed = term if is_free else intersection(term, concat(chars(~guard.chars), ANY_TEXT))
         guard.narrowed[term] = narrowed
     return narrowed

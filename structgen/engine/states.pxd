@@ -32,7 +32,7 @@ cdef class StateGraph:
     cdef State after_text(self, State state, str characters)
     cdef Mask mask_of(self, State state)
     cdef tuple token_set(self, Node node)
-    cdef void use(self, State state)
+    cdef dict[object, State] use(self, State state)
     cdef State _read_token(self, State state, int token)
     cdef State _state_of(self, Reader reader, bytes unfinished)
     cdef State _state(self, Frame frame, tuple trail, bytes unfinished)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 from cython.cimports.libcpp.algorithm import sort, unique
 
@@ -29,11 +31,11 @@ class State:
     """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut."""
 
     frame: Frame
-    trail: tuple | None  # type: ignore[type-arg]
+    trail: tuple[Any, ...] | None
     unfinished: bytes
     mask: Mask | None
-    successors: dict | None  # type: ignore[type-arg]
-    forced: list | None  # type: ignore[type-arg]
+    successors: dict[object, State] | None
+    forced: list[int] | None
 
 
 @cython.final
@@ -48,7 +50,7 @@ class StateGraph:
         self.start = self._state(self.stacks.push(root, self.stacks.end), None, b"")
 
     @cython.cfunc
-    def _state(self, frame: Frame, trail: tuple | None, unfinished: bytes) -> State:  # type: ignore[type-arg]
+    def _state(self, frame: Frame, trail: tuple[Any, ...] | None, unfinished: bytes) -> State:
         is_plain: cython.bint = trail is None and not unfinished
         if is_plain and frame.state is not None:
             return cython.cast(State, frame.state)
@@ -60,8 +62,8 @@ class StateGraph:
         return state
 
     @cython.cfunc
-    def use(self, state: State) -> cython.void:
-        """Make ready to remember something about the state, first making room if need be."""
+    def use(self, state: State) -> dict[object, State]:
+        """Make ready to remember something about the state, first making room if need be. Gives its successors."""
         if self.stacks.memory > self.next_check:
             if self.stacks.memory > LIMITS.cache_memory:
                 self.stacks.forget()
@@ -73,6 +75,7 @@ class StateGraph:
             state.successors = {}
             self.in_use.append(state)
             self.stacks.memory += _BYTES_PER_STATE
+        return state.successors
 
     @cython.cfunc
     def reader(self, state: State) -> Reader:
@@ -83,14 +86,13 @@ class StateGraph:
         return not state.unfinished and self.reader(state).may_end()
 
     @cython.cfunc
-    def after_token(self, state: State, token: object) -> State | None:
+    def after_token(self, state: State, token: Any) -> State | None:
         """The state after a token of the vocabulary, or None if it is forbidden."""
         later = None if state.successors is None else cython.cast(State, state.successors.get(token))
         if later is None:
             later = self._read_token(state, token)
             if later is not None:
-                self.use(state)
-                state.successors[token] = later
+                self.use(state)[token] = later
                 self.stacks.memory += _BYTES_PER_SUCCESSOR
         return later
 
@@ -131,7 +133,7 @@ class StateGraph:
         return self._state(frame, reader.whole_trail() if frame.watch else None, unfinished)
 
     @cython.cfunc
-    def token_set(self, node: Node) -> tuple:  # type: ignore[type-arg]
+    def token_set(self, node: Node) -> tuple[Any, ...]:
         """The tokens of an `ir.Tokens`, and the scan of those that can follow a whole character."""
         known = self.token_sets.get(node)
         if known is None:

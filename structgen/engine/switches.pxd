@@ -7,4 +7,4 @@ cdef class Switch(Node):
 
 cdef class Derived(Node):
     cdef Node unfold(self)
-    cdef list shortest_options(self)
+    cdef list[Node] shortest_options(self)

@@ -31,6 +31,6 @@ class Derived(Node):
         raise NotImplementedError
 
     @cython.cfunc
-    def shortest_options(self) -> list:  # type: ignore[type-arg]
+    def shortest_options(self) -> list[Node]:
         """The few parts of this node's language in which a short text is worth seeking."""
         return [self.unfold()]

@@ -12,6 +12,5 @@ cdef class TokenTable:
     cdef Scan ends
     cdef Scanner scanner
     cdef dict ids
-    cdef dict _ids(self)
-    cdef frozenset named_by(self, object node)
-    cdef Scan starting(self, frozenset tokens)
+    cdef frozenset[int] named_by(self, object node)
+    cdef Scan starting(self, frozenset[int] tokens)

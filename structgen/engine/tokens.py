@@ -63,8 +63,7 @@ class TokenTable:
             start = end
         return tokens
 
-    @cython.cfunc
-    def _ids(self) -> dict:  # type: ignore[type-arg]
+    def _ids(self) -> dict[bytes, int]:
         """The token of each piece; where several share one, the last text token, since byte tokens come first."""
         if self.ids is None:
             ids = {self.pieces[token]: token for token in self.control_tokens}
@@ -73,19 +72,19 @@ class TokenTable:
         return self.ids
 
     @cython.cfunc
-    def named_by(self, node: Any) -> frozenset:  # type: ignore[type-arg]
+    def named_by(self, node: Any) -> frozenset[cython.int]:
         """The tokens that an `ir.Tokens` matches. End tokens never are, nor control tokens that it does not name."""
-        named = set()
+        named: set[int] = set()
         for low, high in node.ranges:
             if high >= len(self.pieces):
                 raise GrammarError(f"token {high} is not among the vocabulary's {len(self.pieces):,} tokens")
             named.update(range(low, high + 1))
         for piece in node.pieces:
             data = piece.encode()
-            found = [token for token in self.control_tokens if self.pieces[token] == data] or [self._ids().get(data)]
-            if found == [None]:
+            found = [token for token in self.control_tokens if self.pieces[token] == data]
+            if data not in self._ids():
                 raise GrammarError(f"{piece!r} is not a single token of this vocabulary")
-            named.update(found)
+            named.update(found or [self._ids()[data]])
         if node.negated:
             return frozenset([token for token, piece in enumerate(self.text_pieces) if piece and token not in named])
         if not named - self.end_tokens:
@@ -93,7 +92,7 @@ class TokenTable:
         return frozenset(named - self.end_tokens)
 
     @cython.cfunc
-    def starting(self, tokens: frozenset) -> Scan:  # type: ignore[type-arg]
+    def starting(self, tokens: frozenset[cython.int]) -> Scan:
         """Those of the tokens that can follow a whole character."""
         kept: vector[cython.int] = vector[cython.int]()
         for token in tokens:

@@ -1,2 +1,2 @@
-cdef tuple split_characters(bytes data)
+cdef tuple[str, bytes] split_characters(bytes data)
 cdef (int, int) completions_of(bytes tail)

@@ -8,7 +8,7 @@ import cython
 
 
 @cython.cfunc
-def split_characters(data: bytes) -> tuple | None:  # type: ignore[type-arg]
+def split_characters(data: bytes) -> tuple[str, bytes] | None:
     """The whole characters and the bytes of an unfinished one, or None if no UTF-8 text starts this way."""
     try:
         characters, used = utf_8_decode(data, "strict", False)

@@ -177,7 +177,7 @@ def pair(head: Node, tail: Node) -> Node:
 
 
 def sequence(*nodes: Node) -> Node:
-    result = skip
+    result: Node = skip
     for node in reversed(nodes):
         result = pair(node, result)
     return result
