@@ -1,38 +1,56 @@
 """Writes one GGUF file from a checkpoint folder."""
 
 import math
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Type
-from tqdm import tqdm
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress
 
 from structgen.backends.importing.architecture import LlamaArchitecture, Weight
-from structgen.backends.importing.safetensors import read_json, read_tensors
+from structgen.backends.importing.safetensors import read_tensors
 from structgen.backends.importing.tokenizer import describe_tokenizer
+from structgen.backends.tokenizer_files import read_json
 from structgen.errors import ModelError
 
-FORMATS = ("BF16", "F16", "Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0")
+
+def check_settings(folder: Path, name: str) -> None:
+    """Refuses what the small files alone show cannot be imported faithfully."""
+    with _refusing(name):
+        _describe(gguf.GGUFWriter(None, "llama"), folder)
 
 
 def convert(folder: Path, target: Path, weight_format: str, name: str) -> None:
     """Everything is checked before the first byte is written; one tensor is in memory at a time."""
     with closing(gguf.GGUFWriter(target, "llama")) as writer:
-        try:
-            architecture = LlamaArchitecture(read_json(folder / "config.json"))
-            weights = architecture.weights(read_tensors(folder))
-            architecture.describe(writer)
-            describe_tokenizer(writer, folder, architecture.vocabulary_size)
-        except ModelError as error:
-            raise ModelError(f"cannot import {name}: {error}. A GGUF file of it may work instead") from None
-        except (KeyError, TypeError, AttributeError) as error:
-            raise ModelError(f"cannot import {name}: a setting in its files is missing or wrong: {error!r}") from error
+        with _refusing(name):
+            weights = _describe(writer, folder).weights(read_tensors(folder))
         writer.add_name(name)
         writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{weight_format}"])
         writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
         _write(writer, weights, Type[weight_format], f"Importing {name} as {weight_format}")
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(f"cannot import {name}: {error}. A GGUF file of it may work instead") from None
+    except (LookupError, TypeError, AttributeError, OSError) as error:
+        raise ModelError(f"cannot import {name}: a file or setting is missing or wrong: {error!r}") from error
+
+
+def _describe(writer: gguf.GGUFWriter, folder: Path) -> LlamaArchitecture:
+    architecture = LlamaArchitecture(read_json(folder / "config.json"))
+    architecture.describe(writer)
+    describe_tokenizer(writer, folder, architecture.vocabulary_size)
+    return architecture
 
 
 def _write(writer: gguf.GGUFWriter, weights: list[Weight], wanted: Type, label: str) -> None:
@@ -43,10 +61,12 @@ def _write(writer: gguf.GGUFWriter, weights: list[Weight], wanted: Type, label: 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    with tqdm(desc=label, total=sum(sizes), unit="B", unit_scale=True, disable=None, leave=False) as progress:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as progress:
+        task = progress.add_task(escape(label), total=sum(sizes))
         for weight, kind, size in zip(weights, types, sizes, strict=True):
             writer.write_tensor_data(gguf.quantize(weight.values(), kind))
-            progress.update(size)
+            progress.advance(task, size)
 
 
 def _type_of(weight: Weight, wanted: Type) -> Type:

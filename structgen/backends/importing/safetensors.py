@@ -4,14 +4,14 @@ import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from structgen.backends.tokenizer_files import read_json
 from structgen.errors import ModelError
 
-_STORED_AS = {"BF16": np.dtype("<u2"), "F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _LONGEST_HEADER = 100_000_000  # the format's own bound
 
 
@@ -29,19 +29,6 @@ class Tensor:
         if self.dtype == "BF16":
             stored = np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
         return stored.astype(np.float32, copy=False).reshape(self.shape)
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """One of a checkpoint's JSON files."""
-    try:
-        content = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise ModelError(f"{path.parent} has no {path.name}") from None
-    except ValueError as error:
-        raise ModelError(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(content, dict):
-        raise ModelError(f"{path} does not hold a JSON object")
-    return content
 
 
 def read_tensors(folder: Path) -> dict[str, Tensor]:

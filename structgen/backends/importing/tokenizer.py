@@ -1,15 +1,15 @@
 """A checkpoint's tokenizer and chat template, in GGUF's terms."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import gguf
 
-from structgen.backends.importing.safetensors import read_json
+from structgen.backends.tokenizer_files import SpecialTokens, is_control, read_json, read_settings, steps
 from structgen.errors import ModelError
 
-_WORDS = "gpt-2 words"
+_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _MODERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
@@ -26,7 +26,6 @@ _PRE_TOKENIZERS = {
 def describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     """Writes the tokens, padded to the `size` of the embedding table, and all that goes with them."""
     tokenizer = read_json(folder / "tokenizer.json")
-    settings = _optional_json(folder / "special_tokens_map.json") | _optional_json(folder / "tokenizer_config.json")
     model = tokenizer["model"]
     if model.get("type", "BPE") != "BPE":
         raise ModelError(f"its tokenizer is of type {model['type']}")
@@ -39,21 +38,18 @@ def describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None
         _describe_byte_level(writer, tokenizer, merges)
     writer.add_token_list(tokens)
     writer.add_token_types(types)
-    _describe_special_tokens(writer, folder, tokenizer, settings, ids)
+    _describe_special_tokens(writer, SpecialTokens.read(folder, tokenizer, ids))
+    settings = read_settings(folder, "tokenizer_config.json")
     template = folder / "chat_template.jinja"
     if source := template.read_text("utf-8") if template.exists() else settings.get("chat_template"):
         writer.add_chat_template(source)
-
-
-def _optional_json(path: Path) -> dict[str, Any]:
-    return read_json(path) if path.exists() else {}
 
 
 def _tokens(tokenizer: Mapping[str, Any], size: int) -> tuple[list[str], list[gguf.TokenType]]:
     model = tokenizer["model"]
     known = {token: (text, gguf.TokenType.NORMAL) for text, token in model["vocab"].items()}
     for added in tokenizer.get("added_tokens", ()):
-        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        kind = gguf.TokenType.CONTROL if is_control(added) else gguf.TokenType.USER_DEFINED
         known[added["id"]] = added["content"], kind
     if model.get("byte_fallback"):
         for text in (f"<0x{byte:02X}>" for byte in range(256)):
@@ -64,32 +60,28 @@ def _tokens(tokenizer: Mapping[str, Any], size: int) -> tuple[list[str], list[gg
     return [text for text, _ in rows], [kind for _, kind in rows]
 
 
-def _steps(stage: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]]:
-    """The steps of a normaliser, a pre-tokenizer or a post-processor."""
-    if stage is not None and stage["type"] == "Sequence":
-        for step in stage.get("normalizers") or stage.get("pretokenizers") or stage.get("processors") or ():
-            yield from _steps(step)
-    elif stage is not None:
-        yield stage
+def _preparation(tokenizer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """What is done to a text before the merges."""
+    return [step for key in ("normalizer", "piece_normalizer", "pre_tokenizer") for step in steps(tokenizer.get(key))]
 
 
 def _describe_byte_level(writer: gguf.GGUFWriter, tokenizer: Mapping[str, Any], merges: list[list[str]]) -> None:
-    for step in _steps(tokenizer.get("normalizer")):
-        raise ModelError(f"its tokenizer normalises text ({step['type']})")
     splits = []
-    for step in _steps(tokenizer.get("pre_tokenizer")):
+    for step in _preparation(tokenizer):
         match step:
             case {"type": "ByteLevel", "add_prefix_space": False}:
                 splits += [_WORDS] if step.get("use_regex", True) else []
             case {"type": "Digits", "individual_digits": True}:
                 splits.append("single digits")
-            case {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}:
+            case {"type": "Split", "pattern": {"Regex": {"pattern": pattern} | pattern}} if step.get(
+                "behavior", "Isolated"
+            ) == "Isolated" and not step.get("invert"):
                 splits.append(pattern)
             case _:
                 splits.append(step["type"])
     name = _PRE_TOKENIZERS.get((tuple(splits), bool(tokenizer["model"].get("ignore_merges"))))
     if name is None:
-        raise ModelError(f"its tokenizer splits text in an unknown way: {splits}")
+        raise ModelError(f"its tokenizer prepares text in a way that is not known here: {splits}")
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre(name)
     writer.add_token_merges([" ".join(merge) for merge in merges])
@@ -99,12 +91,17 @@ def _describe_sentencepiece(
     writer: gguf.GGUFWriter, tokenizer: Mapping[str, Any], ids: Mapping[str, int], merges: list[list[str]]
 ) -> None:
     leading_space = False
-    for step in (*_steps(tokenizer.get("normalizer")), *_steps(tokenizer.get("pre_tokenizer"))):
+    for step in _preparation(tokenizer):
         match step:
             case {"type": "Prepend", "prepend": "▁"}:
                 leading_space = True
-            case {"type": "Metaspace", "replacement": "▁", "split": False}:
-                leading_space |= step["prepend_scheme"] != "never"
+            case {"type": "Metaspace", "replacement": "▁", "prepend_scheme": prepend, "split": False} | {
+                "type": "Metaspace",
+                "replacement": "▁",
+                "prepend": prepend,
+                "whitespace_match": "only_space",
+            }:
+                leading_space |= prepend != "never"
             case {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}:
                 pass
             case _:
@@ -119,32 +116,12 @@ def _describe_sentencepiece(
     writer.add_add_space_prefix(leading_space)
 
 
-def _describe_special_tokens(
-    writer: gguf.GGUFWriter,
-    folder: Path,
-    tokenizer: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    ids: Mapping[str, int],
-) -> None:
-    config = read_json(folder / "config.json") | _optional_json(folder / "generation_config.json")
-
-    def named(role: str) -> list[int]:
-        """The tokenizer's own token for a role, then those of the configuration."""
-        text, listed = settings.get(f"{role}_token"), config.get(f"{role}_token_id")
-        own = ids.get(text["content"] if isinstance(text, dict) else text or "")
-        tokens = [own, *(listed if isinstance(listed, list) else [listed])]
-        return list(dict.fromkeys(token for token in tokens if token is not None))
-
-    ends = named("eos")
-    if not ends:
-        raise ModelError("it names no end token")
+def _describe_special_tokens(writer: gguf.GGUFWriter, special: SpecialTokens) -> None:
     slots = (writer.add_eos_token_id, writer.add_eot_token_id, writer.add_eom_token_id)
-    if len(ends) > len(slots):
-        raise ModelError(f"it has {len(ends)} end tokens, and GGUF has room for {len(slots)}")
-    for add, token in zip(slots, ends, strict=False):
+    if not 1 <= len(special.ends) <= len(slots):
+        raise ModelError(f"it names {len(special.ends)} end tokens, and GGUF needs 1 to {len(slots)}")
+    for add, token in zip(slots, special.ends, strict=False):
         add(token)
-    for token in named("bos")[:1]:
-        writer.add_bos_token_id(token)
-    processors = _steps(tokenizer.get("post_processor"))
-    starts_special = any("SpecialToken" in step["single"][0] for step in processors if "single" in step)
-    writer.add_add_bos_token(bool(settings.get("add_bos_token", starts_special)))
+    if special.bos is not None:
+        writer.add_bos_token_id(special.bos)
+    writer.add_add_bos_token(special.adds_bos)
