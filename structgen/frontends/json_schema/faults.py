@@ -1,0 +1,61 @@
+"""Errors in a schema. Pointers are found only once something is wrong, so reading need not track them."""
+
+from collections.abc import Iterable, Iterator
+
+from structgen.errors import LimitError
+from structgen.frontends.json_schema.shapes import Json
+from structgen.limits import LIMITS
+
+Path = tuple[str | int, ...]
+
+
+class Excerpt(dict[str, Json]):
+    """Some keywords of a subschema. A fault in it is a fault in the whole."""
+
+    def __init__(self, whole: Json, keywords: list[str]) -> None:
+        super().__init__({keyword: whole[keyword] for keyword in keywords})
+        self.whole = whole
+
+
+class SchemaFault(Exception):
+    """Something is wrong at `container[key]`, or with the container itself when the key is None."""
+
+    def __init__(self, container: Json, key: str | int | None, reason: str) -> None:
+        self.container = container.whole if isinstance(container, Excerpt) else container
+        self.key = key
+        self.reason = reason
+
+
+def must_be(container: Json, key: str | int, expected: str) -> SchemaFault:
+    return SchemaFault(container, key, f"must be {expected}, not {container[key]!r:.60}")
+
+
+def too_deep() -> LimitError:
+    """For a RecursionError: Python's stack may end before the limit on nesting is reached."""
+    return LIMITS.exceeded("nesting", "the depth of a schema or its value")
+
+
+def pointer(path: Iterable[str | int]) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def containers(document: Json) -> Iterator[tuple[Path, Json]]:
+    """Each object and array in the document once, in reading order, with its path."""
+    pending: list[tuple[Path, Json]] = [((), document)]
+    seen: set[int] = set()
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, (dict, list, tuple)) and id(value) not in seen:
+            seen.add(id(value))
+            yield path, value
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += reversed([((*path, key), child) for key, child in children])
+
+
+def locate(documents: dict[str, Json], container: Json, key: str | int | None) -> tuple[str, str]:
+    """The URI of the document that holds the container, and the pointer to `container[key]` within it."""
+    for uri, document in documents.items():
+        for path, value in containers(document):
+            if value is container:
+                return uri, pointer(path if key is None else (*path, key))
+    return "", ""

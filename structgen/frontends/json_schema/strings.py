@@ -1,0 +1,127 @@
+"""String shapes as terms over the decoded text, and their JSON spelling."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+
+from structgen.automata import ANY_CHAR, NOTHING, Term, complement, concat, intersection, quoted, repeat, text, union
+from structgen.frontends.json_schema.formats import FORMATS, format_term, has_format
+from structgen.frontends.json_schema.shapes import UNBOUNDED, StringShape
+from structgen.frontends.regex import schema_pattern
+from structgen.ir import Node, checked, lexeme
+
+_QUOTE = text('"')
+
+
+def has_string(shape: StringShape) -> bool:
+    if shape.values is not None:
+        return bool(listed_strings(shape))
+    return not (shape.patterns or shape.formats or shape.excluded or shape.low > shape.high) or (
+        string_language(shape, False) is not NOTHING
+    )
+
+
+def listed_strings(shape: StringShape) -> list[str]:
+    """The values of an enum that meet the shape's other constraints."""
+    values = [
+        value
+        for value in shape.values or ()
+        if shape.low <= len(value) <= shape.high and value not in shape.excluded and is_encodable(value)
+    ]
+    if shape.patterns or shape.formats:
+        terms = _constraints(shape, False)
+        values = [value for value in values if all(t.matches(value) for t in terms) and passes_checks(shape, value)]
+    return values
+
+
+def is_encodable(value: str) -> bool:
+    """False for a string with a lone surrogate."""
+    return value.isascii() or text(value) is not NOTHING
+
+
+def any_of_texts(values: Iterable[str]) -> Term:
+    return union(*[text(value) for value in values])
+
+
+def string_language(shape: StringShape, generation: bool) -> Term:
+    """The decoded strings of the shape, but for what `passes_checks` rejects."""
+    if shape.values is not None:
+        return any_of_texts(listed_strings(shape))
+    language = _free_language(shape.low, shape.high, shape.patterns, shape.formats, generation)
+    if shape.excluded:
+        language = intersection(language, complement(any_of_texts(sorted(shape.excluded))))
+    return string_language(shape, False) if generation and language is NOTHING else language
+
+
+Assertions = tuple[tuple[str, bool], ...]
+
+
+@lru_cache(maxsize=2048)
+def _free_language(low: int, high: int, patterns: Assertions, formats: Assertions, generation: bool) -> Term:
+    length = repeat(ANY_CHAR, low, None if high == UNBOUNDED else high)
+    return intersection(*_constraints(StringShape(low, high, patterns, formats), generation), length)
+
+
+def _constraints(shape: StringShape, generation: bool) -> list[Term]:
+    terms = []
+    for source, wanted in shape.patterns:
+        pattern = schema_pattern(source)
+        terms.append(pattern.matching if wanted else pattern.failing)
+    for name, wanted in shape.formats:
+        if FORMATS[name].pattern is not None:
+            terms.append(format_term(name, generation) if wanted else complement(format_term(name)))
+        elif (name, not wanted) in shape.formats:
+            terms.append(NOTHING)
+    return terms
+
+
+def needs_check(shape: StringShape) -> bool:
+    return shape.values is None and any(FORMATS[name].pattern is None for name, _ in shape.formats)
+
+
+def passes_checks(shape: StringShape, value: str) -> bool:
+    return all(has_format(value, name) == wanted for name, wanted in shape.formats if FORMATS[name].pattern is None)
+
+
+def spelt(value: str, generation: bool) -> Term:
+    """One string after its opening quote. Plain text has a single spelling, so that its tokens can be forced."""
+    if value.isascii() and value.isprintable() and '"' not in value and "\\" not in value:
+        return text(value + '"')
+    return quoted(text(value), all_escapes=not generation)
+
+
+def string_body(shape: StringShape, generation: bool, span: Term | None = None) -> Term:
+    """The shape's strings after their opening quote."""
+    if shape.values is not None:
+        values = [value for value in listed_strings(shape) if span is None or span.matches(value)]
+        return union(*[spelt(value, generation) for value in values])
+    excluded = any_of_texts(sorted(shape.excluded)) if shape.excluded else NOTHING
+    for narrowed in (True, False) if generation else (False,):
+        language = _free_language(shape.low, shape.high, shape.patterns, shape.formats, narrowed)
+        language = language if span is None else intersection(span, language)
+        body = quoted(language, excluded=excluded, all_escapes=not generation)
+        if body is not NOTHING:
+            break
+    return body
+
+
+def string_node(shape: StringShape, generation: bool, span: Term | None = None) -> Node:
+    node = lexeme(concat(_QUOTE, string_body(shape, generation, span)))
+    if shape.formats and needs_check(shape):
+        return checked(node, lambda spelling: passes_checks(shape, json.loads(spelling)))
+    return node
+
+
+def few_texts(term: Term, most: int) -> list[str] | None:
+    """Every text of the term, or None if it has more than `most`."""
+    texts: list[str] = []
+    pending = [("", term)]
+    while pending:
+        start, rest = pending.pop()
+        if rest.nullable:
+            texts.append(start)
+        for low, high, after in rest.moves():
+            if len(texts) + len(pending) + high - low >= most:
+                return None
+            pending += [(start + chr(code), after) for code in range(low, high + 1)]
+    return texts
