@@ -69,7 +69,7 @@ class NativeModel:
             handle = llama.llama_model_load_from_file(os.fsencode(path), parameters)
         if not handle:
             cause = errors[0].split(": ", 1)[-1] if errors else "no reason was given"
-            if any(sign in line for line in errors for sign in ("failed to read", "file bounds")):
+            if any(sign in line for line in errors for sign in ("failed to read", "failed to seek", "file bounds")):
                 raise ModelError(f"{path} is cut short or damaged; download it again ({cause})")
             raise ModelError(f"llama.cpp cannot load {path}: {cause}")
         model = cls(lambda: handle)

@@ -7,6 +7,7 @@
 import re
 
 NAME = r"[\w./-]+"
+WHITESPACE = " \t\r\n"
 KINDS = ("number", "integer", "boolean", "null", "object", "array")
 
 _EXPRESSIONS = {
