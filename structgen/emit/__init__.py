@@ -55,9 +55,9 @@ def _plain_rules(root: Node, options: ExportOptions) -> tuple[PlainRule, list[st
     trim(lowering.start)
     tidy(lowering.start)
     start = without_guards(lowering.start, budget)
-    remove_left_recursion(start, budget)
-    tidy(start)
-    factor_starts(start)
-    tidy(start)
+    if remove_left_recursion(start, budget) or start is not lowering.start:
+        tidy(start)
+    if factor_starts(start):
+        tidy(start)
     fit(start, budget)
     return start, list(lowering.notes)

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 from structgen.automata import CharSet
 from structgen.emit.fitting import MOST_REPEATS
+from structgen.emit.names import unique_names
 from structgen.emit.rules import Atom, Counted, PlainRule, Symbol, TokenSet, references
 from structgen.ir.graphs import bottom_up
 
 _LONGEST_GROUP = 100
 _LONGEST_LINE = 120
-_LONGEST_NAME = 40
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\"}
 _LITERAL_ESCAPES = _ESCAPES | {'"': '\\"'}
 _CLASS_ESCAPES = _ESCAPES | {"]": "\\]", "[": "\\[", "-": "\\x2D", "^": "\\x5E"}
@@ -47,7 +47,7 @@ def write_gbnf(start: PlainRule, notes: Iterable[str]) -> str:
     lines: dict[PlainRule, _Line] = {}
     for rule in bottom_up(rules, lambda rule: [used for used in references(rule) if used in single]):
         lines[rule] = _Line(rule, lines, single)
-    names = _names([rule for rule in rules if rule in lines])
+    names = unique_names([rule for rule in rules if rule in lines])
     comments = [f"# {' '.join(note.split())}\n" for note in notes]
     return "".join(comments + [lines[rule].finished(name, names) for rule, name in names.items()])
 
@@ -88,20 +88,6 @@ class _Line:
         body = (" |\n  " if is_long else " | ").join(self.options)
         named = iter(self.named)
         return f"{name} ::= {re.sub(_NAME_MARK, lambda _: names[next(named)], body)}\n"
-
-
-def _names(rules: list[PlainRule]) -> dict[PlainRule, str]:
-    """Unique names that llama.cpp can read. Named rules choose first."""
-    names, taken = {rules[0]: "root"}, {"root"}
-    numbers: Counter[str] = Counter()
-    for rule in sorted(rules[1:], key=lambda rule: not rule.is_named):
-        name = stem = re.sub(r"[^A-Za-z0-9]+", "-", rule.name)[-_LONGEST_NAME:].strip("-") or "rule"
-        while name in taken:
-            numbers[stem] += 1
-            name = f"{stem}-{numbers[stem]}"
-        taken.add(name)
-        names[rule] = name
-    return {rule: names[rule] for rule in rules}
 
 
 def _terminal(atom: Atom) -> str:

@@ -9,6 +9,7 @@ from structgen.emit.rules import (
     Counted,
     Option,
     PlainRule,
+    Symbol,
     is_nullable,
     leading,
     left_corners,
@@ -22,7 +23,8 @@ from structgen.ir.graphs import bottom_up, components
 from structgen.limits import Budget
 
 
-def remove_left_recursion(start: PlainRule, budget: Budget) -> None:
+def remove_left_recursion(start: PlainRule, budget: Budget) -> bool:
+    """Whether there was anything to remove."""
     rules = reachable(start)
     nullable = nullable_rules(rules)
     # First bring all recursion to the very front of its alternatives, out from behind parts that may be empty.
@@ -30,9 +32,11 @@ def remove_left_recursion(start: PlainRule, budget: Budget) -> None:
     filled = _NonEmpty(rules, nullable, budget)
     for rule in exposed:
         rule.options = [(filled.version(rule),), ()] if rule in nullable else list(filled.options(rule))
+    if not exposed and not filled.has_changed_repeats:
+        return False
     filled.builder.fill()
     corners = {}
-    for cycle in _left_cycles(reachable(start), nullable) if exposed else ():
+    for cycle in _left_cycles(reachable(start), nullable):
         corners.update(dict.fromkeys(cycle, _LeftCorners(cycle, filled)))
 
     def rewritten(rule: PlainRule) -> list[PlainRule]:
@@ -42,6 +46,7 @@ def remove_left_recursion(start: PlainRule, budget: Budget) -> None:
 
     bottom_up([start], rewritten)
     trim(start)
+    return True
 
 
 def _left_cycles(rules: list[PlainRule], nullable: set[Atom]) -> list[list[PlainRule]]:
@@ -56,17 +61,16 @@ class _NonEmpty:
 
     def __init__(self, rules: list[PlainRule], nullable: set[Atom], budget: Budget) -> None:
         self.builder, self.nullable = Builder(budget), nullable
+        self.has_changed_repeats = False
         for rule in rules:
-            rule.options = [
-                tuple(
-                    Counted(self.version(symbol.body), 0, symbol.high)
-                    if isinstance(symbol, Counted) and symbol.body in self.nullable
-                    else symbol
-                    for symbol in option
-                )
-                for option in rule.options
-            ]
+            rule.options = [tuple(map(self._with_filled_body, option)) for option in rule.options]
         self._original = {rule: rule.options for rule in rules}
+
+    def _with_filled_body(self, symbol: Symbol) -> Symbol:
+        if not isinstance(symbol, Counted) or symbol.body not in self.nullable:
+            return symbol
+        self.has_changed_repeats = True
+        return Counted(self.version(symbol.body), 0, symbol.high)
 
     def version(self, atom: Atom) -> Atom:
         if not isinstance(atom, PlainRule) or atom not in self.nullable:

@@ -10,6 +10,7 @@ from structgen.emit.rules import Atom, Builder, Counted, Guard, Option, PlainRul
 from structgen.emit.terms import TermRules
 from structgen.errors import GrammarError
 from structgen.ir import (
+    SKIP,
     Bind,
     Choice,
     Extra,
@@ -54,12 +55,13 @@ class Lowering:
         if isinstance(node, NotBefore):
             return Guard(node.chars)
         name = node.name if isinstance(node, Rule | Lazy) else ""
-        return self._builder.rule(node, partial(self._options, node), name, bool(name))
+        return self._builder.rule(node, partial(self._options, node), name, isinstance(node, Rule))
 
     def _options(self, node: Node) -> Iterable[Option]:
         if isinstance(node, Lexeme | NotBefore):
             return [(self._atom(node),)]
         if isinstance(node, Rule | Lazy):
+            self._builder.context = node.name or self._builder.context
             return [(self._atom(node.body),)]
         if isinstance(node, Sequence):
             return [tuple(map(self._atom, node.parts))]
@@ -87,13 +89,18 @@ class Lowering:
 
     def _members(self, node: Members) -> Iterable[Option]:
         needs_many_extras = bool(node.extras) and node.low > len(node.members) + 1
-        if needs_many_extras:
+        # A repeated key still parses to a valid object. A repeated member that is all key is a repeated item.
+        if node.high != 1 and any(extra.value is SKIP for extra in node.extras):
+            self._widen("its items must all differ (uniqueItems)")
+        elif needs_many_extras:
             self._widen(f"at least {node.low} keys must differ")
         rules = ObjectRules(
             node, self._builder, self._atom, self._member, self._export.any_order_up_to, needs_many_extras
         )
         if rules.is_in_order and node.order != "declared":
-            self.notes[f"Objects of more than {self._export.any_order_up_to} keys take them in declared order."] = None
+            self.notes[f"Where more than {self._export.any_order_up_to} keys are declared, they keep that order."] = (
+                None
+            )
         return rules.options()
 
     def _member(self, member: Member) -> PlainRule:

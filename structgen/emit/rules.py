@@ -19,6 +19,8 @@ class PlainRule:
     options: list[Option] = field(default_factory=list, repr=False)
     is_named: bool = False
     """Whether the name means something to a reader, so that the rule should keep a line of its own."""
+    is_shared: bool = False
+    """Whether it serves places with different names, so that the name of any one of them would mislead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ def atom_of(symbol: Symbol) -> Atom:
 
 def references(rule: PlainRule) -> list[PlainRule]:
     """The rules in its body, once for each use."""
-    return [atom for option in rule.options for symbol in option if isinstance(atom := atom_of(symbol), PlainRule)]
+    return [atom for option in rule.options for atom in map(atom_of, option) if isinstance(atom, PlainRule)]
 
 
 def reachable(start: PlainRule) -> list[PlainRule]:
@@ -139,6 +141,7 @@ class Builder:
         if rule is None:
             rule = self._rules[key] = PlainRule(name or self.context, is_named=is_named)
             self._unfilled.append((rule, options))
+        rule.is_shared |= rule.name != (name or self.context)
         return rule
 
     def group(self, options: Iterable[Option]) -> PlainRule:

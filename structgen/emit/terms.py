@@ -20,7 +20,7 @@ from structgen.automata import (
     intersection,
 )
 from structgen.emit.automaton import Automaton, edges_of, minimal_automaton
-from structgen.emit.lengths import with_length, with_own_counts
+from structgen.emit.lengths import LengthRules, with_own_counts
 from structgen.emit.rules import Atom, Builder, Counted, Option
 from structgen.emit.spelling import JsonSpelling, Spelling
 
@@ -66,7 +66,11 @@ class TermRules:
         if (recounted := with_own_counts(term, low, high)) is not None:
             return self.atom(recounted, spelling)
         automaton = minimal_automaton(term, lambda _: False, self._builder.budget)
-        return with_length(automaton, low, high, spelling, self._builder, self._notes)
+        rules = LengthRules(automaton, low, high, spelling, self._builder)
+        if not rules.is_exact:
+            note = f"{self._builder.context}: texts of about {rules.high:,} characters and more are left out."
+            self._notes[note] = None
+        return rules.rest(automaton.start, 0)
 
     def _state(self, automaton: Automaton, state: Term, spelling: Spelling) -> Atom:
         def options() -> Iterator[Option]:
@@ -109,7 +113,7 @@ class TermRules:
 
         letters = "".join(chr(code) for low, high in avoided.ranges[:8] for code in range(low, min(high, low + 8) + 1))
         return self._builder.rule(
-            (inner, avoided, may_end, spelling), options, f"not-{letters}" if letters else "longer"
+            (inner, avoided, may_end, spelling), options, f"not-{letters}" if letters else "longer", is_named=True
         )
 
 

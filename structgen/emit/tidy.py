@@ -39,7 +39,7 @@ def _inline(start: PlainRule) -> None:
         if not isinstance(symbol, PlainRule) or symbol not in settled or len(symbol.options) != 1:
             return (symbol,)
         (option,) = symbol.options
-        if may_vanish(symbol) and len(option) <= _MOST_SPLICED:
+        if may_vanish(symbol) and len(option) <= _MOST_SPLICED // 2:
             return option
         is_alias = len(option) == 1 and isinstance(option[0], PlainRule)
         if not option or is_alias or (not symbol.is_named and len(option) == 1 and _is_short(option[0])):
@@ -114,6 +114,8 @@ def _use_repeats(rule: PlainRule, uses: Counter[PlainRule]) -> None:
 
     loops = [option[:-1] for option in rule.options if len(option) > 1 and option[-1] is rule]
     exits = [option for option in rule.options if not option or option[-1] is not rule]
+    if {option[0] for option in loops} & {option[0] for option in exits if option}:
+        loops, exits = [], rule.options  # as a loop, the shared start could not be factored out
     if () in exits and len(exits) > 1:
         exits = [(Counted(atom([option for option in exits if option]), 0, 1),)]
     if loops:
@@ -142,20 +144,21 @@ def _merge_equal_rules(start: PlainRule) -> None:
             rule.options = replaced(rule, stand_in)
         if len(group) > 1:
             blank: dict[Atom, PlainRule] = dict.fromkeys(group, group[0])
-            shapes = {rule: tuple(replaced(rule, blank)) for rule in group}
+            shapes = {rule: (rule.is_named and rule.name, *replaced(rule, blank)) for rule in group}
             equal = coarsest_classes(shapes, lambda rule: [used for used in references(rule) if used in blank])  # noqa: B023
             stand_in.update((rule, first) for rule, first in equal.items() if rule is not start)
             for rule in group:
                 rule.options = replaced(rule, stand_in)
         elif group[0] is not start:
-            stand_in[group[0]] = twin = known.setdefault(tuple(group[0].options), group[0])
-            if group[0].is_named and not twin.is_named:
-                twin.name, twin.is_named = group[0].name, True
+            (rule,) = group
+            stand_in[rule] = twin = known.setdefault((rule.is_named and rule.name, *rule.options), rule)
+            twin.is_shared |= twin.name != rule.name
 
 
-def factor_starts(start: PlainRule) -> None:
-    """llama.cpp keeps a stack for each live alternative, so a shared start multiplies its work at every level."""
+def factor_starts(start: PlainRule) -> bool:
+    """Whether any alternatives shared a start. llama.cpp keeps a stack for each, so that multiplies at every level."""
     rules = reachable(start)
+    count = len(rules)
     for rule in rules:
         by_start: dict[Symbol | None, list[Option]] = {}
         for option in rule.options:
@@ -170,6 +173,7 @@ def factor_starts(start: PlainRule) -> None:
             shared, rests = _split_start(options)
             rules.append(PlainRule(rule.name, list(dict.fromkeys(rests))))
             rule.options.append((*shared, rules[-1]))
+    return len(rules) > count
 
 
 def _split_start(options: list[Option]) -> tuple[Option, list[Option]]:

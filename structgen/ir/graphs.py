@@ -70,7 +70,7 @@ def derivable(clauses: Iterable[tuple[Vertex, Iterable[Vertex]]]) -> set[Vertex]
 def coarsest_classes(
     shapes: Mapping[Vertex, Hashable], successors: Callable[[Vertex], Iterable[Vertex]]
 ) -> dict[Vertex, Vertex]:
-    """Maps each vertex to the first that cannot be told from it: same shape, and successors pairwise alike (Hopcroft)."""
+    """Maps each vertex to the first that is like it: the same shape, and successors pairwise alike (Hopcroft)."""
     predecessors: defaultdict[Vertex, list[tuple[int, Vertex]]] = defaultdict(list)
     by_shape: defaultdict[Hashable, set[Vertex]] = defaultdict(set)
     for vertex, shape in shapes.items():
