@@ -1,0 +1,17 @@
+"""Splitting a long text at paragraphs, lines, sentences or words, with overlap."""
+
+from collections.abc import Callable
+
+from structgen.tasks.extraction.grounding import Source
+
+_OVERLAP_SHARE = 8
+
+
+def chunks_of(text: str, size: int, count_tokens: Callable[[str], int]) -> list[Source]:
+    """Chunks of at most `size` tokens, each of which repeats up to an eighth of the one before."""
+    if count_tokens(text) <= size:
+        return [Source(text)]
+    from semantic_text_splitter import TextSplitter
+
+    splitter = TextSplitter.from_callback(count_tokens, size, overlap=size // _OVERLAP_SHARE)
+    return [Source(chunk, offset) for offset, chunk in splitter.chunk_indices(text)] or [Source("")]

@@ -1,0 +1,186 @@
+"""One text from start to finish: split, ask, select, merge, validate, repair."""
+
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from structgen.engine import Matcher
+from structgen.errors import UsageError
+from structgen.frontends.json_schema import Problem, ValidationError
+from structgen.runtime import Job, Request, Token
+from structgen.tasks.extraction.answers import Answer
+from structgen.tasks.extraction.choices import submit_choices, weigh
+from structgen.tasks.extraction.chunking import chunks_of
+from structgen.tasks.extraction.grounding import Source, phrases_of
+from structgen.tasks.extraction.merging import Merger
+from structgen.tasks.extraction.plan import Plan
+from structgen.tasks.extraction.prompts import assistant, complaint
+from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
+from structgen.tasks.extraction.selection import Selection
+from structgen.tasks.extraction.steps import Steps, Wait
+from structgen.tasks.extraction.trees import Tree, data_of, json_of, leaves, subtree
+from structgen.tasks.generation import Result, TruncatedError
+
+_CHUNKS_AT_ONCE = 8
+
+
+def extraction(plan: Plan, text: str, *, choices: bool = True) -> Steps[Extraction[Any]]:
+    """`choices` scores every choice of each enum, which takes one more pass."""
+    with ExitStack() as jobs:
+        return (yield from _Run(plan, checked_text(text), jobs).steps(choices))
+
+
+def checked_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise UsageError(f"the text must be a string, not {type(text).__name__}")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise UsageError(f"the text has a lone surrogate at character {error.start}, so it is not Unicode") from None
+    return text
+
+
+class _Run:
+    def __init__(self, plan: Plan, text: str, jobs: ExitStack) -> None:
+        self._plan, self._model, self._text, self._jobs = plan, plan.model, text, jobs
+        self._began = time.monotonic()
+        self._chunks = chunks_of(text, plan.chunk_tokens, lambda part: len(plan.model.vocabulary.encode(part)))
+        self._answers: list[Answer] = []
+        self._asked: list[list[Answer]] = []
+        """The answers of each chunk."""
+        self._pending: dict[Answer, tuple[Job, tuple[Token, ...]]] = {}
+
+    def steps(self, choices: bool) -> Steps[Extraction[Any]]:
+        attempts: list[Attempt] = []
+        while True:
+            tree, omitted = yield from self._gather(first=not attempts)
+            try:
+                value = self._plan.schema.parse(json_of(tree))
+                break
+            except ValidationError as error:
+                attempts.append(Attempt(data_of(tree), error.problems))
+                if len(attempts) > self._plan.settings.repairs or not self._repair(tree, error.problems):
+                    count = f"{len(attempts)} attempt{'s' * (len(attempts) > 1)}"
+                    raise ExtractionError(f"the answer was still rejected after {count}: {error}", attempts) from error
+        chances = (yield from self._score_choices(tree)) if choices else {}
+        fields = {path: leaf.reported(path, chances.get(path)) for path, leaf in leaves(tree)}
+        conflicts = [
+            Conflict(path, fields[path], tuple(rival.reported(path) for rival in leaf.rivals))
+            for path, leaf in leaves(tree)
+            if leaf.rivals
+        ]
+        omitted = [guess for guess in omitted if guess.path not in fields or fields[guess.path].value is None]
+        return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
+
+    def _gather(self, *, first: bool) -> Steps[Selection]:
+        """Wait for each chunk's answers in turn, with later chunks already running, and merge them."""
+        merger, omitted = None, []
+        for index, chunk in enumerate(self._chunks):
+            for ahead in self._chunks[len(self._asked) : index + _CHUNKS_AT_ONCE]:
+                self._ask(ahead)
+            for answer in filter(self._pending.__contains__, self._asked[index]):
+                job, kept = self._pending.pop(answer)
+                live = first and len(self._chunks) == 1 and not answer.question.is_guess
+                yield Wait(job, live, merger.tree if merger and first and answer is self._asked[index][0] else None)
+                answer.take(job.result(), kept)
+            selection = self._select(self._asked[index], chunk)
+            omitted += selection.omitted
+            if merger is None:
+                merger = Merger(self._plan.shape, selection.tree, chunk.span)
+            else:
+                merger.add(selection.tree, chunk.span)
+        assert merger is not None
+        return Selection(merger.tree, omitted)
+
+    def _ask(self, chunk: Source) -> None:
+        plan = self._plan
+        messages = plan.conversation.about(chunk.text)
+        prompt = self._model.prompter.encode(messages)
+        phrases = phrases_of(chunk.text) if plan.quotes else None
+        answers: list[Answer] = []
+        for question in plan.questions:
+            form = question.form(phrases, verbatim=plan.settings.verbatim, in_chunk=len(self._chunks) > 1)
+            if form is not None:
+                answers.append(Answer(len(self._answers) + len(answers), chunk, question, form, messages, prompt))
+            elif not question.optional:
+                fields = ", ".join(question.keys) or "the output"
+                raise ExtractionError(f"the text has no span that fits a required verbatim field of {fields}")
+        self._answers += answers
+        self._asked.append(answers)
+        self._submit(dict.fromkeys(answers, ()))
+
+    def _submit(self, starts: dict[Answer, tuple[Token, ...]]) -> None:
+        options = dataclasses.replace(self._plan.options, timeout=self._time_left())
+        requests = [
+            Request(
+                answer.prompt,
+                Matcher(answer.form, self._model.vocabulary),
+                options,
+                draft_texts=[answer.chunk.text],
+                prefix=[token.id for token in kept],
+            )
+            for answer, kept in starts.items()
+        ]
+        jobs = self._owned(self._model.scheduler.submit_all(requests))
+        self._pending |= {answer: (job, kept) for (answer, kept), job in zip(starts.items(), jobs, strict=True)}
+
+    def _owned(self, jobs: Iterable[Job]) -> list[Job]:
+        return [self._jobs.enter_context(job) for job in jobs]
+
+    def _time_left(self) -> float | None:
+        timeout = self._plan.options.timeout
+        return None if timeout is None else max(round(timeout - (time.monotonic() - self._began), 2), 0.0)
+
+    def _select(self, answers: Sequence[Answer], chunk: Source) -> Selection:
+        for answer in answers:
+            completion = answer.completion
+            # A guess that went round in circles is no value, and is left out like any unlikely one.
+            if completion.finish_reason == "length" and not (completion.curbed and answer.question.is_guess):
+                raise TruncatedError(Result(None, completion.text, "length", completion.usage, completion, True))
+        trees = [answer.tree() for answer in answers]
+        if self._plan.selector is None:
+            return Selection(trees[0], [])
+        values = {key: value for tree in trees if isinstance(tree, dict) for key, value in tree.items()}
+        return self._plan.selector.select(values, chunk)
+
+    def _repair(self, tree: Tree, problems: Sequence[Problem]) -> bool:
+        """Tell the model what is wrong, and have it write each faulty answer again from its first faulty value."""
+        starts: dict[Answer, int] = {}
+        faults = defaultdict(list)
+        for problem in problems:
+            for answer, start in self._origins(tree, problem.path).items():
+                starts[answer] = min(start, starts.get(answer, start))
+                faults[answer].append(problem)
+        for answer in starts:
+            chunk_answers = next(answers for answers in self._asked if answer in answers)
+            said = json_of(self._select(chunk_answers, answer.chunk).tree)
+            answer.messages = [*answer.messages, assistant(said), complaint(faults[answer])]
+            answer.prompt = self._model.prompter.encode(answer.messages)
+        self._submit({answer: answer.tokens_before(start) for answer, start in starts.items()})
+        return bool(starts)
+
+    def _origins(self, tree: Tree, path: Path) -> dict[Answer, int]:
+        """The answers that wrote the value at this path, each with the character at which the value starts."""
+        part = subtree(tree, path)
+        origins: dict[Answer, int] = {}
+        for _, leaf in leaves(part) if part is not tree else ():
+            if leaf.start is not None:
+                origins.setdefault(self._answers[leaf.answer], leaf.start)
+        asked = (answer for answer in self._answers if not path or path[0] in (answer.question.keys or path))
+        return origins or dict.fromkeys(asked, 0)
+
+    def _score_choices(self, tree: Tree) -> Steps[dict[Path, dict[Any, float]]]:
+        scoring = {}
+        for path, leaf in leaves(tree):
+            if leaf.start is not None and len(choices := self._plan.shape.at(path).choices()) > 1:
+                scoring[path] = submit_choices(
+                    self._model, self._answers[leaf.answer], leaf, choices, self._time_left()
+                )
+                self._owned(scoring[path].values())
+        chances = {}
+        for path, jobs in scoring.items():
+            chances[path] = yield from weigh(jobs)
+        return chances

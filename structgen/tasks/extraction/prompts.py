@@ -1,0 +1,93 @@
+"""The conversation that asks for an extraction. All of it but the text is the same each time, so it stays cached."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from structgen.chat.messages import Message
+from structgen.frontends.json_schema import Problem
+from structgen.tasks.extraction.results import dotted
+from structgen.tasks.extraction.trees import quoted
+
+_SYSTEM = (
+    "Extract facts from the text as JSON. Copy each value exactly from the text. "
+    "Use null for a fact that the text does not give."
+)
+# Any key may come first, and any may be null, since each optional field is asked for as the first of an answer.
+_LESSONS: list[tuple[str | None, str, dict[str, Any]]] = [
+    (
+        "{carrier?: string, deadline?: string, destination?: string, quantity?: integer, recipient?: string}",
+        "send two lamps to Ingrid Holm in Bergen by next friday",
+        {
+            "destination": "Bergen",
+            "carrier": None,
+            "recipient": "Ingrid Holm",
+            "deadline": "next friday",
+            "quantity": 2,
+        },
+    ),
+    (
+        None,
+        "Our Swift Air Pro laptop keeps overheating",
+        {"colour": None, "device_type": "laptop", "model_name": "Swift Air Pro", "owner": "Our"},
+    ),
+    (
+        None,
+        "Show me a part time nurse job at Green Valley Care in Ohio",
+        {"contract_type": "part time", "salary": None, "company": "Green Valley Care", "job_title": "nurse"},
+    ),
+    (
+        "{carrier?: string, preference?: string, sender?: string}",
+        "I need the cheapest delivery with Blue Arrow.",
+        {"sender": None, "carrier": "Blue Arrow", "preference": "cheapest"},
+    ),
+    (
+        None,
+        "Move this report to the old tax papers folder",
+        {"folder": "old tax papers", "author": None, "file_kind": "report"},
+    ),
+    (None, "anything for 2031 that needs welding?", {"skill": "welding", "start_year": "2031", "region": None}),
+]
+
+
+def user(content: str) -> Message:
+    return {"role": "user", "content": content}
+
+
+def assistant(content: str) -> Message:
+    return {"role": "assistant", "content": content}
+
+
+def _heading(outline: str | None, instructions: str = "") -> str:
+    return "" if outline is None else "\n".join(filter(None, [f"Fields: {outline}", instructions.strip()])) + "\n\n"
+
+
+class Conversation:
+    def __init__(self, outline: str, instructions: str, examples: Sequence[tuple[str, Any]], *, lessons: bool) -> None:
+        """The built-in lessons come before the schema, so that all schemas share them."""
+        self._opening: list[Message] = [{"role": "system", "content": _SYSTEM}]
+        for shown, text, answer in _LESSONS if lessons else ():
+            self._opening += [user(_heading(shown) + text), assistant(quoted(answer))]
+        self._lead = _heading(outline, instructions)
+        for text, answer in examples:
+            self._opening += [user(self._lead + text), assistant(quoted(answer))]
+            self._lead = ""
+
+    def about(self, text: str) -> list[Message]:
+        return [*self._opening, user(self._lead + text)]
+
+
+def with_absences(examples: Iterable[tuple[str, Any]], optional: Sequence[str]) -> list[tuple[str, Any]]:
+    """Each example shows just one of the fields that it lacks, as null, and not always in the same place."""
+    shown = []
+    for number, (text, answer) in enumerate(examples):
+        if isinstance(answer, Mapping) and (lacking := [key for key in optional if answer.get(key) is None]):
+            members = [member for member in answer.items() if member[0] not in lacking]
+            members.insert((number + 1) % (len(members) + 1), (lacking[number % len(lacking)], None))
+            answer = dict(members)
+        shown.append((text, answer))
+    return shown
+
+
+def complaint(problems: Iterable[Problem]) -> Message:
+    reasons = "\n".join(f"{dotted(problem.path)}: {problem.message}" for problem in problems)
+    return user(f"That answer was rejected.\n{reasons}\nWrite the JSON again with that corrected.")

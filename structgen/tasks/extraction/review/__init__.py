@@ -1,0 +1,1 @@
+"""Showing a text with its fields highlighted."""

@@ -1,0 +1,59 @@
+"""Work on the model written once, as a generator of the jobs that it waits for, and run blocking or in asyncio."""
+
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+from structgen.runtime import Job
+
+T = TypeVar("T")
+
+
+class Wait(NamedTuple):
+    job: Job
+    live: bool = False
+    """A stream may show the job's text as it comes: it is JSON that will be part of the result."""
+    merged: Any = None
+    """The data of a long document so far, if that is new."""
+
+
+Steps: TypeAlias = Generator[Wait, None, T]
+
+
+class Task(Generic[T]):
+    """Steps that have begun: their first jobs are with the model. Closing it cancels them."""
+
+    def __init__(self, steps: Steps[T]) -> None:
+        self._steps = steps
+        self.wait: Wait | None = None
+        self.value: T
+        self.advance()
+
+    def advance(self) -> None:
+        try:
+            self.wait = next(self._steps)
+        except StopIteration as end:
+            self.wait, self.value = None, end.value
+
+    def result(self) -> T:
+        try:
+            while self.wait is not None:
+                with suppress(Exception):  # The steps meet the error when they read the job.
+                    self.wait.job.result()
+                self.advance()
+            return self.value
+        finally:
+            self.close()
+
+    async def aresult(self) -> T:
+        try:
+            while self.wait is not None:
+                with suppress(Exception):
+                    await self.wait.job
+                self.advance()
+            return self.value
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self._steps.close()

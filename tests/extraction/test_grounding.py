@@ -1,0 +1,42 @@
+import random
+
+import pytest
+
+from structgen.tasks.extraction.grounding import Source, is_edge, phrases_of
+
+
+def found(text, value):
+    return [text[start:end] for start, end in Source(text).occurrences(value)]
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("Anna, Annabel and Anna", "Anna", ["Anna", "Anna"]),
+        ("to NEW\n  york", "New York", ["NEW\n  york"]),
+        ("a (b) c", "(b)", ["(b)"]),
+        ("東京へ行く", "東京", ["東京"]),
+        ("cafe\u0301", "cafe", []),
+        ("5kg, not 15kg", 5, ["5"]),
+        ("1,234.50 or 1.234,50 or 1 234,5", 1234.5, ["1,234.50", "1.234,50", "1 234,5"]),
+        ("3.50", 350, []),
+        ("3.50", 3, []),
+        ("true", True, []),
+        ("a b", " ", []),
+    ],
+)
+def test_occurrences(text, value, expected):
+    assert found(text, value) == expected
+
+
+def test_phrases_are_exactly_the_trimmed_spans_between_edges():
+    chance = random.Random(1)
+    for _ in range(60):
+        text = "".join(chance.choices('ab1 ,"日\n', k=chance.randrange(9)))
+        spans = [(start, end) for start in range(len(text)) for end in range(start + 1, len(text) + 1)]
+        expected = {
+            text[a:b] for a, b in spans if is_edge(text, a) and is_edge(text, b) and text[a:b] == text[a:b].strip()
+        }
+        phrases = phrases_of(text)
+        assert {text[a:b] for a, b in spans if phrases.matches(text[a:b])} == expected
+        assert not phrases.matches("") and not phrases.matches("z")
