@@ -1,0 +1,149 @@
+"""For each rule: the words it can begin with, how it can be empty, and the boundaries it can end at."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from structgen.frontends.lark.lexicon import Lexicon
+from structgen.frontends.lark.scanning import Boundary
+from structgen.frontends.lark.symbols import Barrier, Productions, Symbol, Terminal, Word
+from structgen.ir.graphs import bottom_up
+from structgen.limits import Budget
+
+T = TypeVar("T")
+Bars = frozenset[frozenset[str]]
+"""The terminals that each way of being empty bars. No way at all means that the symbol cannot be empty."""
+PLAINLY_EMPTY: Bars = frozenset([frozenset()])
+
+
+def barring(boundaries: Iterable[Boundary], bars: Bars) -> list[Boundary]:
+    return [
+        boundary._replace(barred=boundary.barred | names) if names else boundary
+        for boundary in boundaries
+        for names in bars
+    ]
+
+
+def chained(first: Bars, second: Bars) -> Bars:
+    return frozenset(one | other for one in first for other in second)
+
+
+class Analysis:
+    def __init__(self, productions: Productions, use_guards: bool) -> None:
+        self.rules = rules = productions.rules
+        self._budget = Budget()
+        uses = {
+            name: {symbol: None for body in bodies for symbol in body if isinstance(symbol, str)}
+            for name, bodies in rules.items()
+        }
+        self._order = bottom_up([productions.start], uses.__getitem__)
+        self._users = defaultdict(list)
+        for name in self._order:
+            for used in uses[name]:
+                self._users[used].append(name)
+        symbols = [symbol for name in self._order for body in rules[name] for symbol in body]
+        words = dict.fromkeys(symbol for symbol in symbols if isinstance(symbol, Word))
+        terminals = [word for word in words if isinstance(word, Terminal)]
+        gaps = dict.fromkeys([productions.gap, *(word.gap for word in words)])
+
+        self._bars: dict[str, Bars] = {}
+        self._first: dict[str, frozenset[Word]] = {}
+        self._last: dict[str, frozenset[Word]] = {}
+        self._exits: dict[str, frozenset[Boundary]] = {}
+        self._settle(self._bars, self._bars_of)
+        self._settle(self._first, lambda body: self._edge_words(body, self._first))
+        self._settle(self._last, lambda body: self._edge_words(body[::-1], self._last))
+        followers = self._followers()
+        self.lexicon = Lexicon(terminals + [terminal for gap in gaps for terminal in gap], followers, use_guards)
+        self.openings = self.lexicon.gap(productions.gap, self.lexicon.start).all_labels
+        """The boundaries before the first word."""
+        self._word_exits = self._trace_words(productions.start, followers)
+        self._settle(self._exits, self._exits_of)
+
+    def bars(self, symbol: Symbol) -> Bars:
+        if isinstance(symbol, str):
+            return self._bars[symbol]
+        return frozenset([symbol.names] if isinstance(symbol, Barrier) else [])
+
+    def first(self, symbol: Symbol) -> frozenset[Word]:
+        return _words_of(symbol, self._first)
+
+    def exits(self, symbol: Symbol) -> frozenset[Boundary]:
+        """At least every boundary that a text of the symbol, other than the empty one, can end at."""
+        if isinstance(symbol, Barrier):
+            return frozenset()
+        return self._exits[symbol] if isinstance(symbol, str) else self._word_exits[symbol]
+
+    def _settle(self, facts: dict[str, frozenset[T]], of_body: Callable[[Sequence[Symbol]], Iterable[T]]) -> None:
+        """Fills `facts` with the least sets that hold what each of a rule's productions gives."""
+        facts.update(dict.fromkeys(self._order, frozenset()))
+        stale = dict.fromkeys(reversed(self._order))
+        while stale:
+            batch, stale = stale, {}
+            while batch:
+                name, _ = batch.popitem()
+                found = facts[name].union(*map(of_body, self.rules[name]))
+                self._budget.spend(1 + len(found) // 16, on="analysing the grammar's rules")
+                if len(found) > len(facts[name]):
+                    facts[name] = found
+                    stale.update({user: None for user in self._users[name] if user not in batch})
+
+    def _bars_of(self, body: Sequence[Symbol]) -> Bars:
+        bars = PLAINLY_EMPTY
+        for symbol in body:
+            if not (bars := chained(bars, self.bars(symbol))):
+                break
+        return bars
+
+    def _edge_words(self, body: Sequence[Symbol], facts: dict[str, frozenset[Word]]) -> set[Word]:
+        words: set[Word] = set()
+        for symbol in body:
+            words |= _words_of(symbol, facts)
+            if not self.bars(symbol):
+                break
+        return words
+
+    def _exits_of(self, body: Sequence[Symbol]) -> set[Boundary]:
+        exits: set[Boundary] = set()
+        bars = PLAINLY_EMPTY
+        for symbol in reversed(body):
+            exits.update(self.exits(symbol) if bars == PLAINLY_EMPTY else barring(self.exits(symbol), bars))
+            if not (bars := chained(bars, self.bars(symbol))):
+                break
+        return exits
+
+    def _trace_words(self, start: str, followers: dict[Word, set[Word]]) -> defaultdict[Word, frozenset[Boundary]]:
+        """Runs the lexicon over every pair of words that can be neighbours."""
+        exits: defaultdict[Word, frozenset[Boundary]] = defaultdict(frozenset)
+        tried: defaultdict[Boundary, set[Word]] = defaultdict(set)
+        pending = [(boundary, set(self._first[start])) for boundary in self.openings]
+        for boundary, words in pending:
+            for word in words - tried[boundary]:
+                self._budget.spend(4, on="following look-arounds from terminal to terminal")
+                fresh = self.lexicon.exits(word, boundary) - exits[word]
+                if fresh:
+                    exits[word] |= fresh
+                    pending += [(end, followers[word]) for end in fresh]
+            tried[boundary] |= words
+        return exits
+
+    def _followers(self) -> dict[Word, set[Word]]:
+        """The words that can come after each word."""
+        neighbours: defaultdict[Symbol, set[Word]] = defaultdict(set)
+        for name in self._order:
+            for body in self.rules[name]:
+                following: frozenset[Word] = frozenset()
+                for symbol in reversed(body):
+                    neighbours[symbol] |= following
+                    following = following | self.first(symbol) if self.bars(symbol) else self.first(symbol)
+        followers: defaultdict[Word, set[Word]] = defaultdict(set)
+        for symbol, words in neighbours.items():
+            for word in _words_of(symbol, self._last):
+                followers[word] |= words
+        return followers
+
+
+def _words_of(symbol: Symbol, facts: dict[str, frozenset[Word]]) -> frozenset[Word]:
+    if isinstance(symbol, str):
+        return facts[symbol]
+    return frozenset([] if isinstance(symbol, Barrier) else [symbol])

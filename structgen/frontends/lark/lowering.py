@@ -1,0 +1,178 @@
+"""Productions to IR, with the lexer's demands on neighbouring text built into the rules.
+
+The engine has no lexer, so the grammar is intersected with the lexicon: a rule gets a variant for each boundary
+that it can start at and each set of boundaries that it must end in. Boundaries that the next words cannot tell
+apart count as one, so most rules keep a single variant. Pruning then leaves no dead end.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from structgen.errors import GrammarError
+from structgen.frontends.context_free import parts_of, prune, with_parts
+from structgen.frontends.lark.analysis import PLAINLY_EMPTY, Analysis, Bars, barring, chained
+from structgen.frontends.lark.lexicon import Speller
+from structgen.frontends.lark.scanning import Boundary
+from structgen.frontends.lark.symbols import END_OF_TEXT, HELPER_PREFIX, Barrier, Productions, Symbol, Word
+from structgen.ir import NEVER, SKIP, Node, Rule, choice, repeated, sequence
+from structgen.ir.graphs import bottom_up, components
+from structgen.limits import Budget
+
+Exits = frozenset[Boundary]
+
+
+class _Fork:
+    """The ends of a rule's productions that share a beginning."""
+
+    def __init__(self) -> None:
+        self.onward: dict[Symbol, _Fork] = {}
+        self.may_end = False
+        self.first: frozenset[Word] = frozenset()
+        self.bars: Bars = frozenset()
+
+
+class Lowering:
+    def __init__(
+        self, productions: Productions, analysis: Analysis, max_ignored: int | None, supplied: Mapping[str, Node]
+    ) -> None:
+        self._productions, self._analysis = productions, analysis
+        self._speller = Speller(analysis.lexicon, max_ignored, supplied)
+        self._budget = Budget()
+        self._forks: dict[str, _Fork] = {}
+        self._readings: dict[tuple[frozenset[Word], Boundary], int | None] = {}
+        self._reading_numbers: dict[Hashable, int] = {}
+        self._variants: dict[Hashable, Node] = {}
+        self._pending: list[tuple[Rule, Boundary, Exits]] = []
+
+    def lower(self, error_at: Callable[[Rule, str], GrammarError]) -> Node:
+        analysis, start = self._analysis, self._productions.start
+        possible = analysis.exits(start).union(barring(analysis.openings, analysis.bars(start)))
+        final = frozenset(end for end in possible if end.required.nullable and END_OF_TEXT not in end.barred)
+        options = []
+        for openings in self._classes(analysis.openings, self._fork(start), final):
+            gap = self._speller.gap(self._productions.gap, analysis.lexicon.start, frozenset(openings))
+            options.append(sequence(gap, self._variant(start, openings[0], final)))
+        for rule, before, exits in self._pending:
+            rule.body = self._body(rule, before, exits)
+        root = Rule(start, choice(*options))
+        rules = [rule for rule, _, _ in self._pending]
+        prune(root, error_at)
+        _inline_helpers(rules)
+        return root.body
+
+    def _fork(self, name: str) -> _Fork:
+        if name not in self._forks:
+            self._forks[name] = _merge_beginnings(self._analysis.rules[name], self._analysis)
+        return self._forks[name]
+
+    def _behaviour(self, fork: _Fork, before: Boundary, exits: Exits) -> Hashable | None:
+        """Equal for boundaries after which the fork has the same texts; None if it has none."""
+        key = (fork.first, before)
+        if key not in self._readings:
+            reading = self._analysis.lexicon.reading
+            tables = frozenset((word, table) for word in fork.first if (table := reading(word, before)))
+            self._readings[key] = (
+                self._reading_numbers.setdefault(tables, len(self._reading_numbers)) if tables else None
+            )
+        may_be_empty = not exits.isdisjoint(barring([before], fork.bars))
+        return None if self._readings[key] is None and not may_be_empty else (self._readings[key], may_be_empty)
+
+    def _classes(self, boundaries: Exits, fork: _Fork, exits: Exits) -> list[list[Boundary]]:
+        self._budget.spend(1 + len(boundaries) // 4, on="building the lexer's demands into the rules")
+        classes = defaultdict(list)
+        for boundary in boundaries:
+            classes[self._behaviour(fork, boundary, exits)].append(boundary)
+        return [members for behaviour, members in classes.items() if behaviour is not None]
+
+    def _variant(self, symbol: Symbol, before: Boundary, exits: Exits) -> Node:
+        if isinstance(symbol, Barrier):
+            return SKIP
+        if isinstance(symbol, str):
+            behaviour = self._behaviour(self._fork(symbol), before, exits)
+            key = (symbol, behaviour, exits & self._analysis.exits(symbol))
+            if behaviour is None:
+                return NEVER
+            if key not in self._variants:
+                self._variants[key] = rule = Rule(symbol)
+                self._pending.append((rule, before, exits))
+            return self._variants[key]
+        spelling = (symbol, self._analysis.lexicon.reading(symbol, before), exits)
+        if spelling not in self._variants:
+            self._variants[spelling] = self._speller.word(symbol, before, exits)
+        return self._variants[spelling]
+
+    def _exits_after(self, symbol: Symbol, before: Boundary) -> Exits:
+        analysis = self._analysis
+        if isinstance(symbol, Word):
+            return analysis.lexicon.exits(symbol, before)
+        bars = analysis.bars(symbol)
+        return analysis.exits(symbol).union(barring([before], bars)) if bars else analysis.exits(symbol)
+
+    def _body(self, rule: Rule, before: Boundary, exits: Exits) -> Node:
+        steps: dict[tuple[_Fork, Hashable], list[tuple[Node, tuple[_Fork, Hashable]]]] = {}
+        start: tuple[_Fork, Hashable] = (self._fork(rule.name), None)
+        members = {start: before}
+
+        def onward(place: tuple[_Fork, Hashable]) -> list[tuple[_Fork, Hashable]]:
+            boundary, steps[place] = members[place], []
+            for symbol, fork in place[0].onward.items():
+                for alike in self._classes(self._exits_after(symbol, boundary), fork, exits):
+                    target = (fork, self._behaviour(fork, alike[0], exits))
+                    members.setdefault(target, alike[0])
+                    steps[place].append((self._variant(symbol, boundary, frozenset(alike)), target))
+            return [target for _, target in steps[place]]
+
+        rests: dict[tuple[_Fork, Hashable], Node] = {}
+        for place in bottom_up([start], onward):
+            end = SKIP if place[0].may_end and members[place] in exits else NEVER
+            options = [(head, rests[target]) for head, target in steps[place]]
+            if place == start:
+                return _without_left_recursion(rule, end, options)
+            rests[place] = choice(end, *(sequence(head, rest) for head, rest in options))
+        raise AssertionError("the start comes last")
+
+
+def _merge_beginnings(bodies: Sequence[Sequence[Symbol]], analysis: Analysis) -> _Fork:
+    forks = [_Fork()]
+    for body in bodies:
+        fork = forks[0]
+        for symbol in body:
+            if symbol not in fork.onward:
+                fork.onward[symbol] = _Fork()
+                forks.append(fork.onward[symbol])
+            fork = fork.onward[symbol]
+        fork.may_end, fork.bars = True, PLAINLY_EMPTY
+    for fork in reversed(forks):
+        starts = [analysis.first(symbol) for symbol in fork.onward]
+        for symbol, rest in fork.onward.items():
+            if bars := analysis.bars(symbol):
+                starts.append(rest.first)
+                fork.bars |= chained(bars, rest.bars)
+        fork.first = starts[0] if len(starts) == 1 else frozenset().union(*starts)
+    return forks[0]
+
+
+def _without_left_recursion(rule: Rule, end: Node, options: list[tuple[Node, Node]]) -> Node:
+    base = choice(end, *(sequence(head, rest) for head, rest in options if head is not rule))
+    again = choice(*(rest for head, rest in options if head is rule))
+    return repeated(base, 1) if base is again else sequence(base, repeated(again))
+
+
+def _inline_helpers(rules: list[Rule]) -> None:
+    """Writes groups and repeats where they are used, unless they are recursive."""
+    helpers = {rule for rule in rules if rule.name.startswith(HELPER_PREFIX)}
+
+    def written_from(node: Node) -> list[Node]:
+        return [node.body] if isinstance(node, Rule) and node in helpers else parts_of(node)
+
+    groups = components([rule.body for rule in rules], written_from)
+    helpers -= {node for group in groups if len(group) > 1 or group[0] in written_from(group[0]) for node in group}
+    inlined: dict[Node, Node] = {}
+    for node in bottom_up([rule.body for rule in rules], written_from):
+        parts = [inlined.get(part, part) for part in written_from(node)]
+        if node in helpers:
+            inlined[node] = parts[0]
+        elif parts != written_from(node):
+            inlined[node] = with_parts(node, parts)
+    for rule in rules:
+        rule.body = inlined.get(rule.body, rule.body)

@@ -1,0 +1,129 @@
+"""Explicit automata whose states carry labels, and the term for any choice of labels."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+from structgen.automata import EMPTY, NOTHING, CharSet, Term, chars, concat, machine, repeat, union
+from structgen.frontends.regex.branches import branches
+from structgen.ir.graphs import components, derivable
+from structgen.limits import Budget
+
+Label = TypeVar("Label", bound=Hashable)
+State = TypeVar("State", bound=Hashable)
+Edges = Sequence[tuple[CharSet, int]]
+_Rows = tuple[tuple[bool, tuple[tuple[CharSet, int], ...]], ...]
+
+_STEPS_PER_STATE = 50
+_MINIMISED_STATES = 300  # refinement is quadratic
+_STRUCTURAL_STATES = 24
+
+
+class TooManyStatesError(Exception):
+    pass
+
+
+class Table(Generic[Label]):
+    """A deterministic automaton that starts in state 0."""
+
+    def __init__(self, edges: Sequence[Edges], labels: Sequence[frozenset[Label]], whole: Term | None = None) -> None:
+        self.edges, self.labels = edges, labels
+        self.all_labels: frozenset[Label] = frozenset().union(*labels)
+        self._terms = {} if whole is None else {self.all_labels: whole}
+
+    def term(self, wanted: Set[Label]) -> Term:
+        """The texts that lead to one of these labels."""
+        chosen = self.all_labels & wanted
+        if chosen not in self._terms:
+            accepting = [not chosen.isdisjoint(labels) for labels in self.labels]
+            self._terms[chosen] = _term(_smallest(self.edges, accepting)) if chosen else NOTHING
+        return self._terms[chosen]
+
+
+def explore(
+    start: State, moves: Callable[[State], Iterable[tuple[CharSet, State]]], what: str, most: int | None = None
+) -> tuple[list[State], list[Edges]]:
+    """Every state that the start reaches, and their edges by number."""
+    states, numbers, budget = [start], {start: 0}, Budget()
+    edges: list[Edges] = []
+    for state in states:
+        if len(edges) == most:
+            raise TooManyStatesError
+        row = []
+        for allowed, target in moves(state):
+            if target not in numbers:
+                numbers[target] = len(states)
+                states.append(target)
+            row.append((allowed, numbers[target]))
+        budget.spend(_STEPS_PER_STATE + len(row), on=what)
+        edges.append(row)
+    return states, edges
+
+
+@lru_cache(maxsize=8192)
+def canonical(term: Term) -> Term:
+    """One term for all those of the same language, so far as their automata are small."""
+    try:
+        states, edges = explore(term, branches, "a look-around", _MINIMISED_STATES)
+    except TooManyStatesError:
+        return term
+    return term if term is NOTHING else _term(_smallest(edges, [state.nullable for state in states]))
+
+
+def _smallest(edges: Sequence[Edges], accepting: list[bool]) -> _Rows:
+    """Without dead or equivalent states, in a numbering that equal languages share."""
+    live = derivable(
+        [(state, []) for state, accepts in enumerate(accepting) if accepts]
+        + [(state, [target]) for state, row in enumerate(edges) for _, target in row]
+    )
+
+    def row_of(state: int) -> tuple[tuple[CharSet, int], ...]:
+        by_block = defaultdict(list)
+        for allowed, target in edges[state]:
+            if target in live:
+                by_block[blocks[target]].append(allowed)
+        row = [(_merged(frozenset(sets)), block) for block, sets in by_block.items()]
+        return tuple(sorted(row, key=lambda edge: edge[0].ranges[0]))
+
+    blocks = {state: int(accepting[state]) if len(live) <= _MINIMISED_STATES else state for state in live}
+    while True:
+        numbers: dict[Hashable, int] = {}
+        finer = {state: numbers.setdefault((blocks[state], row_of(state)), len(numbers)) for state in live}
+        if len(numbers) == len(set(blocks.values())):
+            break
+        blocks = finer
+    member = {block: state for state, block in blocks.items()}
+    order, rows = explore(blocks[0], lambda block: row_of(member[block]), "a terminal")
+    return tuple((accepting[member[block]], tuple(row)) for block, row in zip(order, rows, strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _merged(sets: frozenset[CharSet]) -> CharSet:
+    return CharSet([span for allowed in sets for span in allowed.ranges]) if len(sets) > 1 else next(iter(sets))
+
+
+@lru_cache(maxsize=2048)
+def _term(rows: _Rows) -> Term:
+    """Structural if the automaton is small and loops only on single states."""
+    groups = components([0], lambda state: [target for _, target in rows[state][1]])
+    if len(groups) < len(rows) or len(rows) > _STRUCTURAL_STATES:
+        return machine(_Listed(rows), 0)
+    terms: dict[int, Term] = {}
+    for (state,) in groups:
+        accepts, edges = rows[state]
+        loops = [repeat(chars(allowed)) for allowed, target in edges if target == state]
+        exits = [concat(chars(allowed), terms[target]) for allowed, target in edges if target != state]
+        terms[state] = concat(*loops, union(EMPTY if accepts else NOTHING, *exits))
+    return terms[0]
+
+
+class _Listed:
+    def __init__(self, rows: _Rows) -> None:
+        self._rows = rows
+
+    def accepts(self, state: int) -> bool:
+        return self._rows[state][0]
+
+    def moves(self, state: int) -> Iterator[tuple[int, int, int]]:
+        return ((low, high, target) for allowed, target in self._rows[state][1] for low, high in allowed.ranges)

@@ -1,0 +1,273 @@
+"""The `Grammar` class. Front ends and emitters are imported by the method that needs them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from structgen import automata, ir
+from structgen.engine import Parser
+from structgen.errors import GrammarError, UsageError
+from structgen.frontends.json_schema import JsonSchema, Report, compile_schema
+from structgen.frontends.python_types import compile_type
+from structgen.frontends.regex import python_pattern
+from structgen.grammar.library import library_text
+from structgen.grammar.mismatch import TextMismatch, TextMismatchError
+from structgen.ir.elements import GrammarElement
+
+if TYPE_CHECKING:
+    import lark
+
+_LOADING_OPTIONS = frozenset({"registry", "base", "draft"})
+
+
+class Grammar:
+    """A set of texts, with a way to read a value from each. It never changes, and threads may share it."""
+
+    def __init__(
+        self,
+        root: ir.Node,
+        *,
+        read: Callable[[str], Any] | None = None,
+        narrow: Callable[[], ir.Node] | None = None,
+        schema: JsonSchema | None = None,
+    ) -> None:
+        """Use one of the `from_` constructors. `narrow` gives the root to generate with, if that differs."""
+        if root is ir.NEVER:
+            raise GrammarError("unsatisfiable: no text matches this grammar")
+        self.root = root
+        self.parser = Parser(root)
+        self._read, self._narrow, self._schema = read, narrow, schema
+
+    @classmethod
+    def of(cls, output: Any, **options: Any) -> Grammar:
+        """The grammar of a `Grammar`, a `re.Pattern`, a `lark.Lark`, a JSON Schema or a Python type."""
+        if isinstance(output, Grammar):
+            return output
+        if isinstance(output, re.Pattern):
+            return cls.from_regex(output)
+        if isinstance(output, Mapping | bool | str | Path | JsonSchema):
+            return cls.from_json_schema(output, **options)
+        if "lark" in sys.modules and isinstance(output, sys.modules["lark"].Lark):
+            return cls.from_lark(output)
+        return cls.from_type(output, **options)
+
+    @classmethod
+    def from_json_schema(cls, schema: Mapping[str, Any] | bool | str | Path | JsonSchema, **options: Any) -> Grammar:
+        """The JSON texts of a schema's valid instances. The schema is data, JSON text or the path of a file."""
+        return cls._from_schema(*compile_schema(schema, **options), options)
+
+    @classmethod
+    def from_type(cls, annotation: Any, **options: Any) -> Grammar:
+        """The JSON texts of any type that Pydantic can validate."""
+        return cls._from_schema(*compile_type(annotation, **options), options)
+
+    @classmethod
+    def _from_schema(cls, schema: JsonSchema, root: ir.Node, options: dict[str, Any]) -> Grammar:
+        def narrow() -> ir.Node:
+            layout = {name: value for name, value in options.items() if name not in _LOADING_OPTIONS}
+            return schema.lower(**{**layout, "generation": True})
+
+        return cls(root, read=schema.parse, narrow=None if "generation" in options else narrow, schema=schema)
+
+    @classmethod
+    def from_regex(cls, pattern: str | re.Pattern[str], flags: int = 0) -> Grammar:
+        """The texts for which `re.fullmatch` succeeds."""
+        return cls(ir.lexeme(python_pattern(pattern, flags)))
+
+    @classmethod
+    def from_lark(
+        cls,
+        source: str | lark.Lark,
+        start: str | None = None,
+        *,
+        rules: Mapping[str, Grammar] | None = None,
+        source_path: str | os.PathLike[str] | None = None,
+        import_paths: Iterable[str | os.PathLike[str]] = (),
+        max_ignored: int = 80,
+    ) -> Grammar:
+        """A Lark grammar's language or, given a parser, texts which that very parser turns into a tree.
+
+        `rules` defines names that the source only uses. `%import` reads lark's own library, the folders in
+        `import_paths` and files beside `source_path`, and nothing else. Generation writes at most `max_ignored`
+        characters of ignored text in a row.
+        """
+        from structgen.frontends.lark import External, LarkGrammar
+
+        supplied = dict(rules or {})
+        externals = {name: External(rule.root, rule._first_chars()) for name, rule in supplied.items()}
+        loaded = LarkGrammar(source, start, externals, source_path, import_paths)
+
+        def narrow() -> ir.Node:
+            return loaded.lower(max_ignored, {name: rule.for_generation().root for name, rule in supplied.items()})
+
+        return cls(loaded.lower(), read=loaded.read_tree, narrow=narrow if supplied or loaded.ignores_text else None)
+
+    @classmethod
+    def from_gbnf(cls, source: str, start: str = "root", *, rules: Mapping[str, Grammar] | None = None) -> Grammar:
+        """A llama.cpp grammar's language. `rules` defines names that the source only uses."""
+        from structgen.frontends.gbnf import lower_gbnf
+
+        names = list(rules or {})
+        parts = list((rules or {}).values())
+        return cls._combine(lambda *roots: lower_gbnf(source, start, dict(zip(names, roots, strict=True))), parts)
+
+    @classmethod
+    def from_rules(
+        cls, rules: Sequence[Sequence[GrammarElement | tuple[int, int]]], start_rule_index: int = 0
+    ) -> Grammar:
+        """The language of llama.cpp's element rules."""
+        from structgen.frontends.element_rules import lower_rules
+
+        return cls(lower_rules(rules, start_rule_index))
+
+    @classmethod
+    def from_node(cls, root: ir.Node) -> Grammar:
+        return cls(root)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Grammar:
+        """A `.lark`, `.gbnf` or `.regex` file; any other is read as a JSON Schema."""
+        path = Path(path)
+        suffix = path.suffix.lower()
+        if suffix not in (".lark", ".gbnf", ".regex"):
+            return cls.from_json_schema(path, **options)
+        try:
+            source = path.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"cannot read {path} as UTF-8 text: {error}") from error
+        if suffix == ".lark":
+            return cls.from_lark(source, source_path=path, **options)
+        return cls.from_gbnf(source, **options) if suffix == ".gbnf" else cls.from_regex(source.strip("\n"), **options)
+
+    @classmethod
+    def from_library(cls, name: str, **options: Any) -> Grammar:
+        """One of the grammars and schemas that `library_names` lists."""
+        shelf, source = library_text(name, "grammars", "schemas")
+        return cls.from_lark(source, **options) if shelf == "grammars" else cls.from_json_schema(source, **options)
+
+    @classmethod
+    def literal(cls, text: str) -> Grammar:
+        return cls(ir.literal(text))
+
+    @classmethod
+    def until(cls, marker: str) -> Grammar:
+        """Free text up to and including the first `marker`."""
+        return cls(ir.lexeme(automata.until(marker)))
+
+    @classmethod
+    def span_of(cls, text: str) -> Grammar:
+        """Any part of `text` but the empty one."""
+        return cls(ir.lexeme(automata.span_of(text)))
+
+    @classmethod
+    def choice(cls, *options: Grammar | str) -> Grammar:
+        """Any one of the options. Here, as in all combinations, a string stands for itself."""
+        return cls._combine(ir.choice, options)
+
+    @classmethod
+    def sequence(cls, *parts: Grammar | str) -> Grammar:
+        return cls._combine(ir.sequence, parts)
+
+    def repeat(self, low: int = 0, high: int | None = None, *, separator: Grammar | str = "") -> Grammar:
+        """This grammar `low` to `high` times; None is no upper bound."""
+        if low < 0 or (high is not None and high < low):
+            raise UsageError(f"cannot repeat from {low} to {high} times")
+        return self._combine(partial(_separated, low, high), [self, separator])
+
+    def optional(self) -> Grammar:
+        return self.repeat(0, 1)
+
+    def __or__(self, other: Grammar | str) -> Grammar:
+        return self.choice(self, other)
+
+    def __ror__(self, other: str) -> Grammar:
+        return self.choice(other, self)
+
+    def __add__(self, other: Grammar | str) -> Grammar:
+        return self.sequence(self, other)
+
+    def __radd__(self, other: str) -> Grammar:
+        return self.sequence(other, self)
+
+    @classmethod
+    def _combine(cls, build: Callable[..., ir.Node], parts: Sequence[Grammar | str]) -> Grammar:
+        for part in parts:
+            if not isinstance(part, Grammar | str):
+                raise UsageError(f"a part must be a Grammar or a string, not {part!r}; Grammar.of() makes one")
+
+        def narrow() -> ir.Node:
+            return build(*[_root(part if isinstance(part, str) else part.for_generation()) for part in parts])
+
+        narrows = any(isinstance(part, Grammar) and part._narrow for part in parts)
+        return cls(build(*map(_root, parts)), narrow=narrow if narrows else None)
+
+    def for_generation(self) -> Grammar:
+        """The part of the language that a model should write: one JSON layout, and bounded ignored text."""
+        return self if self._narrow is None else self._narrowed
+
+    @cached_property
+    def _narrowed(self) -> Grammar:
+        assert self._narrow is not None
+        return Grammar(self._narrow(), read=self._read, schema=self._schema)
+
+    def matches(self, text: str) -> bool:
+        return bool(self.parser.matches(text))
+
+    def mismatch(self, text: str) -> TextMismatch | None:
+        """Where the text fails and what could come there; None if it matches."""
+        found = self.parser.mismatch(text)
+        return None if found is None else TextMismatch(text, found.offset, found.expected, found.may_end)
+
+    def parse(self, text: str) -> Any:
+        """The text's value: validated data for a schema or a type, the tree for a `lark.Lark`, else the text."""
+        if self._read is not None:
+            return self._read(text)
+        if mismatch := self.mismatch(text):
+            raise TextMismatchError(mismatch)
+        return text
+
+    @property
+    def schema(self) -> Mapping[str, Any] | bool | None:
+        """The JSON Schema, if the source is a schema or a type."""
+        return None if self._schema is None else self._schema.source
+
+    @property
+    def report(self) -> Report:
+        """How each keyword of a schema is enforced. Other sources are masked in full, so theirs is empty."""
+        return Report(()) if self._schema is None else self._schema.report
+
+    def to_gbnf(self, *, approximate: bool = False) -> str:
+        """Text for stock llama.cpp. It may allow less than this grammar, and more only if `approximate`."""
+        from structgen.emit import to_gbnf
+
+        return to_gbnf(self.root, approximate=approximate)
+
+    def to_rules(
+        self, *, approximate: bool = False, token_id: Callable[[str], int] | None = None
+    ) -> tuple[list[list[GrammarElement]], int]:
+        """The element rules of `to_gbnf`, and the start rule's index. `token_id` resolves tokens named by text."""
+        from structgen.emit import to_rules
+
+        return to_rules(self.root, approximate=approximate, token_id=token_id)
+
+    def _first_chars(self) -> automata.CharSet:
+        found = self.parser.mismatch("\ud800")  # no grammar matches a lone surrogate
+        assert found is not None
+        return found.expected
+
+
+def _root(part: Grammar | str) -> ir.Node:
+    return ir.literal(part) if isinstance(part, str) else part.root
+
+
+def _separated(low: int, high: int | None, item: ir.Node, separator: ir.Node) -> ir.Node:
+    if separator is ir.SKIP or high == 0:
+        return ir.repeated(item, low, high)
+    more = ir.repeated(ir.sequence(separator, item), max(low - 1, 0), high and high - 1)
+    return ir.repeated(ir.sequence(item, more), min(low, 1), 1)
