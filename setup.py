@@ -6,7 +6,11 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-PLAIN_MODULES = ["structgen/automata/charset.py"]
+PLAIN_MODULES = [
+    "automata/charset",
+    *(f"frontends/json_schema/{name}" for name in ["assertions", "lowering", "members", "normal_form", "objects"]),
+    *(f"frontends/json_schema/{name}" for name in ["plain", "reader", "satisfiability", "shapes", "strings"]),
+][:1]
 CHECKED = bool(os.environ.get("STRUCTGEN_CHECK_BOUNDS"))
 
 
@@ -28,6 +32,6 @@ def compiled(sources: list[Path], **directives: bool) -> list[Extension]:
 typed_modules = sorted(Path("structgen").rglob("*.pxd"))
 setup(
     ext_modules=compiled(typed_modules, infer_types=True, cdivision=True, boundscheck=CHECKED, nonecheck=CHECKED)
-    + compiled([*map(Path, PLAIN_MODULES)], annotation_typing=False),
+    + compiled([Path("structgen", name) for name in PLAIN_MODULES], annotation_typing=False),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -25,7 +25,9 @@ _PLAINEST_FIRST = 'a0A" '
 _last_serial = cython.declare(cython.longlong, 0)
 _capacity = cython.declare(cython.longlong, 0)
 _interned: dict[object, Term] = cython.declare(dict, {})
-_expanded: list[Term] = cython.declare(list, [])
+_interned_objects: dict[object, Term] = cython.declare(dict, {})
+"""Keys other than bytes and text stand apart, since one of them would make the cycle collector visit the table."""
+_expanded: dict[Term, None] = cython.declare(dict, {})
 _pinned: dict[object, Term] = {}
 
 
@@ -136,7 +138,7 @@ class Term:
         moves = self.known_moves
         if moves is None:
             moves = self.known_moves = self.derive().sealed()
-            _expanded.append(self)
+            _expanded[self] = None
         return moves
 
     @cython.cfunc
@@ -220,7 +222,7 @@ class Searched(Term):
         moves = self.known_candidates
         if moves is None:
             moves = self.known_candidates = self.derive_candidates().sealed()
-            _expanded.append(self)
+            _expanded[self] = None
         return moves
 
     @cython.cfunc
@@ -356,7 +358,7 @@ def packed(serials: cython.pointer[vector[cython.longlong]]) -> bytes:
 
 @cython.cfunc
 def recall(key: object) -> Term | None:
-    return cython.cast(Term, _interned.get(key))
+    return cython.cast(Term, (_interned_objects if isinstance(key, tuple) else _interned).get(key))
 
 
 @cython.cfunc
@@ -365,7 +367,7 @@ def remember(key: object, term: Term) -> Term:
     _capacity -= 1
     if _capacity < 0:
         _make_room()
-    _interned[key] = term
+    (_interned_objects if isinstance(key, tuple) else _interned)[key] = term
     return term
 
 
@@ -374,13 +376,15 @@ def _make_room() -> cython.void:
     """Past the limit, drop every table and move. Terms in use stay valid and derive their moves again."""
     global _capacity
     _capacity = 1000
-    if (len(_interned) + len(_expanded)) * _BYTES_PER_ENTRY > LIMITS.cache_memory:
+    if (len(_interned) + len(_interned_objects) + len(_expanded)) * _BYTES_PER_ENTRY > LIMITS.cache_memory:
         _interned.clear()
-        _interned.update(_pinned)
+        _interned_objects.clear()
+        for key, term in _pinned.items():
+            remember(key, term)
         while _expanded:
-            cython.cast(Term, _expanded.pop()).forget()
+            cython.cast(Term, _expanded.popitem()[0]).forget()
 
 
 def pin() -> None:
     """Keep the terms made so far canonical for ever, so that they can be compared by identity."""
-    _pinned.update(_interned)
+    _pinned.update(_interned | _interned_objects)

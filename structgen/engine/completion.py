@@ -37,7 +37,7 @@ def _finish_character(graph: StateGraph, state: State) -> tuple[int, State]:
     for token in graph.mask_of(state).tokens:
         later = graph.after_token(state, token)
         if later is not None and not (later.unfinished and graph.mask_of(later).tokens.empty()):
-            options.append((len(later.unfinished) > 0, shortest_length(later.frame), token, later))
+            options.append((len(later.unfinished) > 0, shortest_length(graph.stacks, later.frame), token, later))
     if not options:
         raise DeadEndError("the vocabulary has no token that finishes this character")
     return min(options)[2:]
@@ -47,7 +47,7 @@ def _finish_character(graph: StateGraph, state: State) -> tuple[int, State]:
 def _plan(graph: StateGraph, state: State) -> list[Any]:
     """The shortest way on, in single characters and token ids, if no guard or check is in its way."""
     steps: list[str | int] = []
-    for piece in shortest_pieces(state.frame):
+    for piece in shortest_pieces(graph.stacks, state.frame):
         if isinstance(piece, str):
             steps.extend(piece)
         else:
@@ -58,7 +58,7 @@ def _plan(graph: StateGraph, state: State) -> list[Any]:
 
 @cython.cfunc
 def _step(graph: StateGraph, state: State, step: object) -> State | None:
-    return graph.after_text(state, step) if isinstance(step, str) else graph.after_token(state, step)
+    return graph.after_text(state, step) if isinstance(step, str) else graph.after_token(state, cython.cast(int, step))
 
 
 @cython.cfunc
@@ -99,12 +99,12 @@ def _search(graph: StateGraph, start: State) -> list[Any]:
         plan, places = _plan(graph, state), [(state, path)]
         for step in plan:
             state, path = _step(graph, state, step), (path, step)
-            if state is None or shortest_length(state.frame) > len(plan) - len(places):
+            if state is None or shortest_length(graph.stacks, state.frame) > len(plan) - len(places):
                 break
             places.append((state, path))
         if len(places) > len(plan) and graph.is_complete(places[-1][0]):
             return _steps_of(path)
-        left = shortest_length(cython.cast(State, places[-1][0]).frame)
+        left = shortest_length(graph.stacks, cython.cast(State, places[-1][0]).frame)
         detours = rank[1] + 1 if left >= rank[0] else 0
         if len(places) > 1:  # a Bind may have closed on the way, and left a better plan
             heappush(tries, ((left, detours, -1), next(ticks), *places[-1], None))

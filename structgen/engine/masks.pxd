@@ -21,9 +21,10 @@ cdef class Fold:
     cdef Scanner scanner
     cdef Mask mask
     cdef list visits
+    cdef int first_opened
     cdef vector[int] doubtful
     cdef void run(self, list[Frame] leaves)
-    cdef void _scan_leaves(self, list[Frame] leaves, Cursor cursor, int doubt)
+    cdef void _scan_leaves(self, list[Frame] leaves, Cursor cursor, int doubt, int opened)
     cdef void _take(self, Scan scan, int doubt)
     cdef void _go_on(self, Frame frame, Cursor cursor, int doubt)
     cdef void _doubt_finishers(self, Scan scan, Frame parent)

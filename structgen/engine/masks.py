@@ -89,7 +89,7 @@ class Fold:
     @cython.cfunc
     def run(self, leaves: list[Frame]) -> cython.void:
         """Add the text tokens that can start at these leaves."""
-        self._scan_leaves(leaves, self.scanner.root, _SURE)
+        self._scan_leaves(leaves, self.scanner.root, _SURE, len(leaves))
         while self.visits:
             # Shallow cursors first, so that the frames that meet at a deep one are mostly handled together.
             first: cython.Py_ssize_t = 0
@@ -101,26 +101,29 @@ class Fold:
                     first = index
             visit = cython.cast(_Visit, self.visits.pop(first))
             leaves = self._leaves_of(self.stacks.union_of(visit.frames))
-            self._scan_leaves(leaves, visit.cursor, visit.doubt)
+            self._scan_leaves(leaves, visit.cursor, visit.doubt, self.first_opened)
             for leaf in leaves:
                 if leaf.kind == CLOSE:
-                    doubt: cython.int = _DOUBTFUL if cython.cast(Bind, leaf.node).may_reject else visit.doubt + 1
-                    self._go_on(self.stacks.outlined(leaf), visit.cursor, min(doubt, _DOUBTFUL))
+                    doubt: cython.int = _DOUBTFUL if cython.cast(Bind, leaf.node).may_reject else _SURE_UNTIL_NEXT_BIND
+                    self._go_on(self.stacks.outlined(leaf), visit.cursor, max(doubt, visit.doubt))
 
     @cython.cfunc
     def _leaves_of(self, frame: Frame) -> list[Frame]:
+        """Those from `first_opened` on are inside a Bind that opens here."""
         leaves: list[Frame] = []
         stamp: cython.longlong = new_stamp()
         self.stacks.find_leaves(frame, stamp, leaves)
+        self.first_opened = len(leaves)
         for leaf in leaves:
             if leaf.kind == OPEN:
                 self.stacks.find_leaves(self.stacks.opened(leaf, 0), stamp, leaves)
         return leaves
 
     @cython.cfunc
-    def _scan_leaves(self, leaves: list[Frame], cursor: Cursor, doubt: cython.int) -> cython.void:
-        for leaf in leaves:
-            leaf_doubt: cython.int = _DOUBTFUL if doubt and leaf.watch else doubt
+    def _scan_leaves(self, leaves: list[Frame], cursor: Cursor, doubt: cython.int, opened: cython.int) -> cython.void:
+        for place in range(len(leaves)):
+            leaf = leaves[place]
+            leaf_doubt: cython.int = _DOUBTFUL if doubt and place >= opened else doubt
             if leaf.kind == LEXEME:
                 scan = self.scanner.scan(leaf.term, cursor)
                 self._take(scan, leaf_doubt)
@@ -152,10 +155,14 @@ class Fold:
     @cython.cfunc
     def _doubt_finishers(self, scan: Scan, parent: Frame) -> cython.void:
         """A token that ends just as a checked value does must pass the check."""
-        for leaf in self._leaves_of(parent):
-            if leaf.kind == CLOSE and leaf.watch == CHECKING:
-                self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
-                return
+        frames = [parent]
+        for frame in frames:
+            for leaf in self._leaves_of(frame):
+                if leaf.kind == CLOSE and cython.cast(Bind, leaf.node).may_reject:
+                    self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
+                    return
+                if leaf.kind == CLOSE:
+                    frames.append(self.stacks.outlined(leaf))
 
     @cython.cfunc
     def _go_on(self, frame: Frame, cursor: Cursor, doubt: cython.int) -> cython.void:

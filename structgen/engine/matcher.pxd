@@ -6,3 +6,6 @@ from structgen.engine.shortest cimport shortest_length
 from structgen.engine.stacks cimport LEXEME, SWITCH, TOKENS, Frame
 from structgen.engine.states cimport State, StateGraph
 from structgen.engine.tokens cimport TokenTable
+
+cdef extern from "Python.h":
+    Py_ssize_t PyNumber_AsSsize_t(object number, void* error) except? -1

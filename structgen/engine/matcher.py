@@ -23,6 +23,7 @@ from structgen.errors import TokenError, UsageError
 
 if not cython.compiled:  # for type checkers: the compiler reads matcher.pxd
     from cython import Py_buffer
+    from cython.cimports.cpython.number import PyNumber_AsSsize_t
 
     from structgen.engine.completion import complete
     from structgen.engine.forced import find_forced
@@ -96,13 +97,10 @@ class Matcher:
 
     @cython.cfunc
     def _after(self, token: Any) -> State | None:
-        if self.state.successors is not None:
-            known = cython.cast(State, self.state.successors.get(token))
-            if known is not None:
-                return known
-        if not 0 <= token < len(self.graph.table.pieces):
+        index: cython.Py_ssize_t = PyNumber_AsSsize_t(token, cython.NULL)  # clips, where a cast would overflow
+        if not 0 <= index < len(self.graph.table.pieces):
             raise TokenError(f"token {token} is not among the vocabulary's {len(self.graph.table.pieces):,} tokens")
-        return self.graph.after_token(self.state, token.__index__())
+        return self.graph.after_token(self.state, index)
 
     def allows(self, token: Any) -> bool:
         return self._after(token) is not None
@@ -136,10 +134,10 @@ class Matcher:
         longer token could take it in. It does not advance."""
         tokens = self.state.forced
         if tokens is None:
-            tokens = find_forced(self.graph, self.state, self._context())
+            tokens = tuple(find_forced(self.graph, self.state, self._context()))
             self.graph.use(self.state)
             self.state.forced = tokens
-        return tokens[:]
+        return list(tokens)
 
     def completion(self) -> list[int]:
         """Tokens that complete the text in as few characters as can be, without an end token. It does not advance."""
@@ -147,7 +145,7 @@ class Matcher:
 
     def remaining_length(self) -> int:
         """About how many characters `completion` would add. It is never more than that, and far cheaper."""
-        return int(shortest_length(self.state.frame))
+        return int(shortest_length(self.graph.stacks, self.state.frame))
 
     @cython.cfunc
     def _context(self) -> list[int]:

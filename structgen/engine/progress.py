@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import cython
 from cython.cimports.libcpp.vector import vector
 
@@ -127,11 +125,24 @@ class _Progress(Derived):
         outline = pair(self.member(index).value, self.after(index, self.extra_keys) or never)
         # A class with few keys can run out, and then the outline offers a separator that nothing can follow.
         values = cython.cast(Quoted, key).inner if isinstance(key, Quoted) else key
-        return Bind(lexeme(key), partial(self.after_extra, index), outline, values.most < _MANY_CHARACTERS)
+        return Bind(lexeme(key), _ExtraTaken(self, index), outline, values.most < _MANY_CHARACTERS)
 
-    def after_extra(self, index: int, spelling: str) -> Node:
-        later = self.after(index, tuple([without(key, spelling) for key in self.extra_keys]))
-        return pair(self.member(index).value, later) if later is not None and later.can_finish() else never
+
+@cython.final
+@cython.cclass
+class _ExtraTaken:
+    """What follows an extra key, given its text."""
+
+    progress: _Progress
+    index: cython.Py_ssize_t
+
+    def __init__(self, progress: _Progress, index: cython.Py_ssize_t) -> None:
+        self.progress, self.index = progress, index
+
+    def __call__(self, spelling: str) -> Node:
+        progress = self.progress
+        later = progress.after(self.index, tuple([without(key, spelling) for key in progress.extra_keys]))
+        return pair(progress.member(self.index).value, later) if later is not None and later.can_finish() else never
 
 
 @cython.final

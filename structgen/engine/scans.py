@@ -82,16 +82,18 @@ class _Walk:
         self, term: Term, labels: cython.p_int, nodes: cython.p_int, at: cython.int, stop: cython.int
     ) -> cython.bint:
         """Try the labels from `at` to below `stop`; without `nodes`, an index is its own node. Were all taken whole?"""
-        trie, moves = self.trie, term.live_moves()
+        trie, moves = self.trie, term.known_moves or term.live_moves()
         if not moves.safe_depth:
             find_horizon(term, self.longest)
+        bounds: cython.p_int = moves.bounds.data()
+        count: cython.int = moves.bounds.size() >> 1
         left_out: cython.int = stop - at
-        move: cython.int = moves.find(labels[at]) if moves.size() > 4 else 0
-        while at < stop and move < moves.size():
-            if labels[at] > moves.high(move):
+        move: cython.int = moves.find(labels[at]) if count > 16 else 0
+        while at < stop and move < count:
+            if labels[at] > bounds[2 * move + 1]:
                 move += 1
-            elif labels[at] < moves.low(move):
-                at = lower_bound(labels + at, labels + stop, moves.low(move)) - labels
+            elif labels[at] < bounds[2 * move]:
+                at = lower_bound(labels + at + 1, labels + stop, bounds[2 * move]) - labels
             else:
                 node: cython.int = nodes[at] if nodes else at
                 if trie.height[node] <= moves.safe_depth and not (
@@ -100,9 +102,9 @@ class _Walk:
                     self.take(trie.begin[node], trie.end[node])
                     left_out -= 1
                 else:
-                    left_out -= self.enter(node, moves.target(move))
+                    left_out -= self.enter(node, cython.cast(Term, cython.cast(tuple, moves.targets)[move]))
                 at += 1
-        if labels[stop - 1] >= UNFINISHED and moves.size() and moves.high(moves.size() - 1) >= 0x80:
+        if labels[stop - 1] >= UNFINISHED and count and bounds[2 * count - 1] >= 0x80:
             at = lower_bound(labels + at, labels + stop, UNFINISHED) - labels
             while at < stop:
                 tail: cython.int = labels[at] - UNFINISHED

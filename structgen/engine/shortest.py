@@ -7,7 +7,7 @@ from typing import Any
 
 import cython
 
-from structgen.engine.stacks import Frame
+from structgen.engine.stacks import Frame, Stacks
 from structgen.engine.switches import Derived
 from structgen.errors import DeadEndError
 from structgen.ir.members import Members
@@ -41,18 +41,18 @@ def _alternatives(node: Node) -> list[tuple[Node, ...]]:
 
 
 @cython.cfunc
-def _known_length(node: Node) -> cython.longlong:
+def _known_length(known: dict[Node, Any], node: Node) -> cython.longlong:
     if isinstance(node, Lexeme):
         return cython.cast(Lexeme, node).term.least
-    return 1 if type(node) is Tokens else node.shortest_length
+    return 1 if type(node) is Tokens else known[node][0] if node in known else -1
 
 
 @cython.cfunc
-def _node_length(root: Node) -> cython.longlong:
+def _node_length(known: dict[Node, Any], root: Node) -> cython.longlong:
     """Dijkstra's search over a grammar. Work is ordered by the text before it too, so that nothing is lowered which
     could only be part of a longer answer."""
-    if _known_length(root) >= 0:
-        return _known_length(root)
+    if _known_length(known, root) >= 0:
+        return _known_length(known, root)
     # An item is (length with what came before, tie-breaker, own length, node, its parts, parts done).
     agenda: list[tuple[Any, ...]] = []
     waiting: dict[Node, list[tuple[Any, ...]]] = {root: []}
@@ -61,15 +61,15 @@ def _node_length(root: Node) -> cython.longlong:
         tick += 1
         heappush(agenda, (0, tick, 0, root, parts, 0))
     node: Node
-    while agenda and root.shortest_length < 0:
+    while agenda and root not in known:
         total, _, length, node, parts, done = item = heappop(agenda)
         ready = []
-        if node.shortest_length >= 0:
+        if node in known:
             continue
         if done == len(parts):
-            node.shortest_parts, node.shortest_length = parts, min(length, UNBOUNDED)
+            known[node] = min(length, UNBOUNDED), parts
             ready = waiting[node]
-        elif _known_length(parts[done]) >= 0:
+        elif _known_length(known, parts[done]) >= 0:
             ready = [item]
         elif parts[done] in waiting:
             waiting[parts[done]].append(item)
@@ -81,10 +81,10 @@ def _node_length(root: Node) -> cython.longlong:
             if len(waiting) > LIMITS.states:
                 raise LIMITS.exceeded("states", "finding the shortest text")
         for total, _, length, node, parts, done in ready:
-            added = saturated_product(_known_length(parts[done]), node.low if isinstance(node, Repeat) else 1)
+            added = saturated_product(_known_length(known, parts[done]), node.low if isinstance(node, Repeat) else 1)
             tick += 1
             heappush(agenda, (total + added, tick, length + added, node, parts, done + 1))
-    return root.shortest_length if root.shortest_length >= 0 else UNBOUNDED
+    return _known_length(known, root) if root in known else UNBOUNDED
 
 
 @cython.cfunc
@@ -99,7 +99,7 @@ def _top_of(frame: Frame) -> tuple[Node, int]:
 
 
 @cython.cfunc
-def shortest_length(start: Frame) -> cython.longlong:
+def shortest_length(stacks: Stacks, start: Frame) -> cython.longlong:
     """The characters in the shortest text that finishes the frame, or UNBOUNDED. Escapes may count for less."""
     waiting: list[Frame] = [start]
     while waiting:
@@ -120,15 +120,17 @@ def shortest_length(start: Frame) -> cython.longlong:
             length = frame.term.least + frame.parent.shortest_length
         else:
             node, times = _top_of(frame)
-            length = (saturated_product(_node_length(node), times) if times else 0) + frame.parent.shortest_length
+            length = (
+                saturated_product(_node_length(stacks.shortest, node), times) if times else 0
+            ) + frame.parent.shortest_length
         frame.shortest_length = min(length, UNBOUNDED)
     return start.shortest_length
 
 
 @cython.cfunc
-def shortest_pieces(frame: Frame) -> list[str | Node]:
+def shortest_pieces(stacks: Stacks, frame: Frame) -> list[str | Node]:
     """That shortest text, as strings and `Tokens` nodes."""
-    if shortest_length(frame) >= UNBOUNDED:
+    if shortest_length(stacks, frame) >= UNBOUNDED:
         raise DeadEndError("no text can complete the grammar from here")
     if frame.shortest_length > LIMITS.source_size:
         raise LIMITS.exceeded("source_size", "the shortest completion")
@@ -141,22 +143,21 @@ def shortest_pieces(frame: Frame) -> list[str | Node]:
             pieces.append(frame.term.shortest())
         else:
             node, times = _top_of(frame)
-            _spell_out(node, times, pieces)
+            _spell_out(stacks.shortest, node, times, pieces)
         frame = frame.parent
     return pieces
 
 
 @cython.cfunc
-def _spell_out(top: Node, times: int, pieces: list[str | Node]) -> cython.void:
-    waiting: list[Node] = [top] * times if times and _known_length(top) else []
+def _spell_out(known: dict[Node, Any], top: Node, times: int, pieces: list[str | Node]) -> cython.void:
+    waiting: list[Node] = [top] * times if times and _node_length(known, top) else []
     while waiting:
         node = waiting.pop()
-        if _known_length(node) == 0:
+        if _known_length(known, node) == 0:
             continue
         if isinstance(node, Lexeme):
             pieces.append(node.term.shortest())
         elif type(node) is Tokens:
             pieces.append(node)
         else:
-            parts: Any = node.shortest_parts
-            waiting.extend(parts[::-1] * (node.low if isinstance(node, Repeat) else 1))
+            waiting.extend(known[node][1][::-1] * (node.low if isinstance(node, Repeat) else 1))

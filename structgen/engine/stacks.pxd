@@ -12,22 +12,22 @@ cdef int LEXEME, SWITCH, TOKENS, OPEN, CLOSE, END, NODE, UNION
 cdef int CAPTURING, CHECKING
 
 @cython.final
-@cython.trashcan(True)
+@cython.no_gc
 cdef class Frame:
     cdef int kind, watch
-    cdef long long serial, count, stamp, shortest_length
+    cdef long long serial, top, count, stamp, shortest_length
     cdef Term term
     cdef Node node
-    cdef Frame parent
+    cdef Frame parent, first_child, next_sibling, next_in_use
     cdef tuple[Frame, ...] parts, links
     cdef dict branches
     cdef object state, mask
 
 @cython.final
+@cython.no_gc_clear
 cdef class Stacks:
-    cdef dict frames
-    cdef list in_use
-    cdef Frame end, dead
+    cdef dict frames, shortest
+    cdef Frame end, dead, in_use
     cdef bint has_vocabulary
     cdef long long memory
     cdef Frame push(self, Node node, Frame parent)
@@ -38,7 +38,9 @@ cdef class Stacks:
     cdef Frame closed(self, Frame frame, str matched)
     cdef Frame outlined(self, Frame frame)
     cdef void find_leaves(self, Frame start, long long stamp, list[Frame] leaves)
+    cdef void use(self, Frame frame)
     cdef void forget(self)
+    cdef Frame _child(self, Frame parent, int kind, long long top, long long count)
     cdef Frame _frame(self, int kind, Node node, long long count, Frame parent)
     cdef Frame _node_frame(self, Node node, Frame parent)
     cdef Frame _with_parent(self, Frame frame, Frame parent)

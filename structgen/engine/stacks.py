@@ -32,7 +32,10 @@ LEXEME, SWITCH, TOKENS, OPEN, CLOSE, END, NODE, UNION = range(8)
 # What a stack watches: the text of a Bind is being kept, and perhaps its `then` may reject it.
 CAPTURING, CHECKING = 1, 2
 
-_BYTES_PER_FRAME = cython.declare(cython.int, 400)
+_BYTES_PER_FRAME = cython.declare(cython.int, 300)
+_FEW_CHILDREN = cython.declare(cython.int, 8)
+_doomed: list[object] = cython.declare(list, [])
+_is_freeing = cython.declare(cython.bint, False)
 _last_serial = cython.declare(cython.longlong, 0)
 
 
@@ -45,14 +48,20 @@ def new_stamp() -> cython.longlong:
 
 
 @cython.final
-@cython.trashcan(True)
+@cython.no_gc
 @cython.cclass
 class Frame:
-    """`count` is the repeats done in a Repeat, or for CLOSE the offset at which the Bind's text began."""
+    """`count` is the repeats done in a Repeat, or for CLOSE the offset at which the Bind's text began.
+
+    Frames are too many for the cycle collector. Every reference that can make a cycle is in a frame that is `in_use`,
+    and `Stacks.forget` cuts those.
+    """
 
     kind: cython.int
     watch: cython.int
     serial: cython.longlong
+    top: cython.longlong
+    """The serial number of the term or node."""
     count: cython.longlong
     stamp: cython.longlong
     shortest_length: cython.longlong
@@ -62,20 +71,35 @@ class Frame:
     parts: tuple[Frame, ...]
     links: tuple[Frame, ...] | None
     branches: dict[object, Frame] | None
+    first_child: Frame | None
+    next_sibling: Frame | None
+    next_in_use: Frame | None
     state: Any
     mask: Any
 
+    def __dealloc__(self) -> None:
+        """Free a deep stack in a loop: recursion would overflow the C stack."""
+        global _is_freeing
+        if _doomed is None:  # the interpreter is shutting down
+            return
+        _doomed.append(self.parts if self.kind == UNION else self.parent)
+        self.parent = self.parts = None  # type: ignore[assignment]
+        if not _is_freeing:
+            _is_freeing = True
+            while _doomed:
+                _doomed.pop()
+            _is_freeing = False
+
 
 @cython.cfunc
-def _new_frame(kind: cython.int, parent: Frame | None) -> Frame:
+def _new_frame(kind: cython.int) -> Frame:
     frame: Frame = Frame.__new__(Frame)
     frame.kind, frame.serial, frame.shortest_length = kind, new_stamp(), -1
-    if parent is not None:
-        frame.parent, frame.watch = parent, parent.watch
     return frame
 
 
 @cython.final
+@cython.no_gc_clear
 @cython.cclass
 class Stacks:
     """The frames of one grammar."""
@@ -83,18 +107,34 @@ class Stacks:
     def __init__(self, has_vocabulary: cython.bint) -> None:
         self.has_vocabulary, self.memory = has_vocabulary, 0
         self.frames: dict[bytes, Frame] = {}
-        self.in_use: list[Frame] = []
-        self.end, self.dead = _new_frame(END, None), _new_frame(UNION, None)
+        """The unions, and the frames that found no room among their parent's first few children."""
+        self.shortest: dict[Node, tuple[int, tuple[Node, ...]]] = {}
+        """`engine.shortest`'s cache."""
+        self.end, self.dead = _new_frame(END), _new_frame(UNION)
         self.dead.parts = ()
+        self.in_use: Frame = self.dead
+
+    def __dealloc__(self) -> None:
+        if self.in_use is not None:
+            self.forget()
+
+    @cython.cfunc
+    def use(self, frame: Frame) -> cython.void:
+        """Note that something is about to be remembered in the frame."""
+        if frame.next_in_use is None and frame is not self.dead:
+            frame.next_in_use, self.in_use = self.in_use, frame
 
     @cython.cfunc
     def forget(self) -> cython.void:
         """Drop all that can be worked out again. Frames that a matcher holds stay valid."""
-        self.memory = 0
-        self.frames.clear()
-        while self.in_use:
-            frame = cython.cast(Frame, self.in_use.pop())
+        self.memory, self.frames, self.shortest = 0, {}, {}
+        while self.in_use.next_in_use is not None:
+            frame = self.in_use
+            self.in_use, frame.next_in_use = self.in_use.next_in_use, None
             frame.links = frame.branches = frame.state = frame.mask = None
+            child, frame.first_child = frame.first_child, None
+            while child is not None:
+                child.next_sibling, child = None, child.next_sibling
 
     @cython.cfunc
     def push(self, node: Node, parent: Frame) -> Frame:
@@ -109,12 +149,30 @@ class Stacks:
             return parent
         if term is nothing or parent is self.dead:
             return self.dead
-        key = key_of(LEXEME, term.serial, 0, parent.serial)
-        frame = cython.cast(Frame, self.frames.get(key))
-        if frame is None:
-            frame = self.frames[key] = _new_frame(LEXEME, parent)
-            frame.term = term
-            self.memory += _BYTES_PER_FRAME
+        frame = self._child(parent, LEXEME, term.serial, 0)
+        frame.term = term
+        return frame
+
+    @cython.cfunc
+    def _child(self, parent: Frame, kind: cython.int, top: cython.longlong, count: cython.longlong) -> Frame:
+        """The one frame with this top over this parent. The caller sets its term or node."""
+        frame, siblings = parent.first_child, 0
+        while frame is not None:
+            if frame.top == top and frame.kind == kind and frame.count == count:
+                return frame
+            frame, siblings = frame.next_sibling, siblings + 1
+        if siblings < _FEW_CHILDREN:
+            frame = _new_frame(kind)
+            self.use(parent)
+            frame.next_sibling, parent.first_child = parent.first_child, frame
+        else:
+            key = key_of(kind, top, count, parent.serial)
+            frame = cython.cast(Frame, self.frames.get(key))
+            if frame is not None:
+                return frame
+            frame = self.frames[key] = _new_frame(kind)
+        frame.parent, frame.watch, frame.top, frame.count = parent, parent.watch, top, count
+        self.memory += _BYTES_PER_FRAME
         return frame
 
     @cython.cfunc
@@ -133,14 +191,10 @@ class Stacks:
 
     @cython.cfunc
     def _frame(self, kind: cython.int, node: Node, count: cython.longlong, parent: Frame) -> Frame:
-        key = key_of(kind, node.serial, count, parent.serial)
-        frame = cython.cast(Frame, self.frames.get(key))
-        if frame is None:
-            frame = self.frames[key] = _new_frame(kind, parent)
-            frame.node, frame.count = node, count
-            if kind == CLOSE:
-                frame.watch = max(frame.watch, CHECKING if cython.cast(Bind, node).may_reject else CAPTURING)
-            self.memory += _BYTES_PER_FRAME
+        frame = self._child(parent, kind, node.serial, count)
+        frame.node = node
+        if kind == CLOSE:
+            frame.watch = max(frame.watch, CHECKING if cython.cast(Bind, node).may_reject else CAPTURING)
         return frame
 
     @cython.cfunc
@@ -169,7 +223,7 @@ class Stacks:
         key = packed(cython.address(serials))
         union = cython.cast(Frame, self.frames.get(key))
         if union is None:
-            union = self.frames[key] = _new_frame(UNION, None)
+            union = self.frames[key] = _new_frame(UNION)
             union.parts = tuple(parts)
             for part in parts:
                 union.watch = max(union.watch, part.watch)
@@ -180,7 +234,7 @@ class Stacks:
     def _keep_branch(self, frame: Frame, key: object, branch: Frame) -> Frame:
         if frame.branches is None:
             frame.branches = {}
-            self.in_use.append(frame)
+            self.use(frame)
         frame.branches[key] = branch
         return branch
 
@@ -238,8 +292,9 @@ class Stacks:
     def _links(self, frame: Frame) -> tuple[Frame, ...]:
         links = frame.links
         if links is None:
-            links = frame.links = tuple(self._factored(frame.parts) if frame.kind == UNION else self._unfolded(frame))
-            self.in_use.append(frame)
+            links = tuple(self._factored(frame.parts) if frame.kind == UNION else self._unfolded(frame))
+            self.use(frame)
+            frame.links = links
         return links
 
     @cython.cfunc
@@ -272,12 +327,8 @@ class Stacks:
     def _factored(self, parts: tuple[Frame, ...]) -> list[Frame]:
         """The parts of a union, with those that have the same top made one."""
         groups: dict[bytes, list[Frame]] = {}
-        part: Frame
         for part in parts:
-            top: cython.longlong = (
-                0 if part.kind == END else part.term.serial if part.kind == LEXEME else part.node.serial
-            )
-            groups.setdefault(key_of(part.kind, top, part.count, 0), []).append(part)
+            groups.setdefault(key_of(part.kind, part.top, part.count, 0), []).append(part)
         return [
             self._with_parent(group[0], self.union_of([part.parent for part in group])) if len(group) > 1 else group[0]
             for group in groups.values()

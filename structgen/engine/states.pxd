@@ -9,30 +9,33 @@ from structgen.engine.utf8 cimport completions_of, split_characters
 from structgen.ir.nodes cimport Node
 
 @cython.final
-@cython.trashcan(True)
+@cython.no_gc
 cdef class State:
     cdef Frame frame
     cdef tuple trail
     cdef bytes unfinished
     cdef Mask mask
     cdef dict successors
-    cdef list forced
+    cdef tuple forced
+    cdef Py_ssize_t first_token
+    cdef State first_successor, next_in_use
 
 @cython.final
+@cython.no_gc_clear
 cdef class StateGraph:
     cdef Stacks stacks
     cdef TokenTable table
-    cdef State start
-    cdef list in_use
+    cdef State start, in_use
     cdef dict token_sets
     cdef long long next_check
     cdef Reader reader(self, State state)
     cdef bint is_complete(self, State state)
-    cdef State after_token(self, State state, object token)
+    cdef State after_token(self, State state, Py_ssize_t token)
     cdef State after_text(self, State state, str characters)
     cdef Mask mask_of(self, State state)
     cdef tuple token_set(self, Node node)
-    cdef dict[object, State] use(self, State state)
+    cdef void use(self, State state)
+    cdef void forget(self)
     cdef State _read_token(self, State state, int token)
     cdef State _state_of(self, Reader reader, bytes unfinished)
     cdef State _state(self, Frame frame, tuple trail, bytes unfinished)

@@ -19,63 +19,78 @@ if not cython.compiled:  # for type checkers: the compiler reads states.pxd
     from structgen.engine.stacks import CHECKING, CLOSE, END, OPEN, TOKENS
     from structgen.engine.utf8 import completions_of, split_characters
 
-_BYTES_PER_STATE = cython.declare(cython.int, 500)
+_BYTES_PER_STATE = cython.declare(cython.int, 300)
 _BYTES_PER_SUCCESSOR = cython.declare(cython.int, 100)
 _BYTES_BETWEEN_CHECKS = cython.declare(cython.int, 100_000)
 
 
 @cython.final
-@cython.trashcan(True)
+@cython.no_gc
 @cython.cclass
 class State:
-    """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut."""
+    """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut.
+
+    Like frames, states are hidden from the cycle collector, and `StateGraph.forget` cuts their cycles.
+    """
 
     frame: Frame
     trail: tuple[Any, ...] | None
     unfinished: bytes
     mask: Mask | None
-    successors: dict[object, State] | None
-    forced: list[int] | None
+    forced: tuple[int, ...] | None
+    first_token: cython.Py_ssize_t
+    first_successor: State | None
+    """Most states are only ever left by one token, and need no dict."""
+    successors: dict[int, State] | None
+    next_in_use: State | None
 
 
 @cython.final
+@cython.no_gc_clear
 @cython.cclass
 class StateGraph:
     """The states of one grammar under one vocabulary, kept up to `LIMITS.cache_memory`."""
 
     def __init__(self, root: Node, table: TokenTable) -> None:
         self.stacks, self.table, self.next_check = Stacks(True), table, _BYTES_BETWEEN_CHECKS
-        self.in_use: list[State] = []
         self.token_sets: dict[Node, tuple[frozenset[int], object]] = {}
+        self.in_use: State = State.__new__(State)
         self.start = self._state(self.stacks.push(root, self.stacks.end), None, b"")
+
+    def __dealloc__(self) -> None:
+        if self.in_use is not None:
+            self.forget()
+
+    @cython.cfunc
+    def forget(self) -> cython.void:
+        while self.in_use.next_in_use is not None:
+            state = self.in_use
+            self.in_use, state.next_in_use = self.in_use.next_in_use, None
+            state.mask = state.forced = state.first_successor = state.successors = None
 
     @cython.cfunc
     def _state(self, frame: Frame, trail: tuple[Any, ...] | None, unfinished: bytes) -> State:
-        is_plain: cython.bint = trail is None and not unfinished
+        is_plain: cython.bint = trail is None and not unfinished and frame is not self.stacks.dead
         if is_plain and frame.state is not None:
             return cython.cast(State, frame.state)
         state: State = State.__new__(State)
         state.frame, state.trail, state.unfinished = frame, trail, unfinished
         if is_plain:
+            self.stacks.use(frame)
             frame.state = state
-            self.stacks.in_use.append(frame)
         return state
 
     @cython.cfunc
-    def use(self, state: State) -> dict[object, State]:
-        """Make ready to remember something about the state, first making room if need be. Gives its successors."""
+    def use(self, state: State) -> cython.void:
+        """Note that something is about to be remembered in the state, first making room if need be."""
         if self.stacks.memory > self.next_check:
             if self.stacks.memory > LIMITS.cache_memory:
+                self.forget()
                 self.stacks.forget()
-                while self.in_use:
-                    old = cython.cast(State, self.in_use.pop())
-                    old.mask = old.successors = old.forced = None
             self.next_check = self.stacks.memory + _BYTES_BETWEEN_CHECKS
-        if state.successors is None:
-            state.successors = {}
-            self.in_use.append(state)
+        if state.next_in_use is None:
+            state.next_in_use, self.in_use = self.in_use, state
             self.stacks.memory += _BYTES_PER_STATE
-        return state.successors
 
     @cython.cfunc
     def reader(self, state: State) -> Reader:
@@ -86,13 +101,21 @@ class StateGraph:
         return not state.unfinished and self.reader(state).may_end()
 
     @cython.cfunc
-    def after_token(self, state: State, token: Any) -> State | None:
+    def after_token(self, state: State, token: cython.Py_ssize_t) -> State | None:
         """The state after a token of the vocabulary, or None if it is forbidden."""
+        if state.first_token == token and state.first_successor is not None:
+            return state.first_successor
         later = None if state.successors is None else cython.cast(State, state.successors.get(token))
         if later is None:
             later = self._read_token(state, token)
-            if later is not None:
-                self.use(state)[token] = later
+            if later is None:
+                return None
+            self.use(state)
+            if state.first_successor is None:
+                state.first_token, state.first_successor = token, later
+            else:
+                state.successors = state.successors or {}
+                state.successors[token] = later
                 self.stacks.memory += _BYTES_PER_SUCCESSOR
         return later
 
@@ -172,7 +195,7 @@ class StateGraph:
             if self._read_token(state, token) is None:
                 mask.vetoed.push_back(token)
         if state.trail is not None and not reader.used_text and fold.doubtful.empty():
+            self.stacks.use(state.frame)
             state.frame.mask = mask  # it holds whatever text the open Binds have matched
-            self.stacks.in_use.append(state.frame)
         self.stacks.memory += 4 * mask.tokens.capacity()
         return mask

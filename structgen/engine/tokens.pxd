@@ -5,9 +5,9 @@ from structgen.engine.trie cimport Trie
 from structgen.engine.utf8 cimport split_characters
 
 cdef class TokenTable:
-    cdef readonly list pieces
+    cdef readonly tuple pieces
     cdef readonly frozenset end_tokens, control_tokens
-    cdef list text_pieces
+    cdef tuple text_pieces
     cdef vector[int] continuations
     cdef Scan ends
     cdef Scanner scanner

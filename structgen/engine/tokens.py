@@ -24,19 +24,21 @@ class TokenTable:
     """The tokens that start in the middle of a character."""
 
     def __init__(self, pieces: Iterable[bytes], end_tokens: Iterable[int], control_tokens: Iterable[int] = ()) -> None:
-        self.pieces: list[bytes] = list(pieces)
+        # Tuples, because the cycle collector would visit every item of a list again and again.
+        self.pieces: tuple[bytes, ...] = tuple(pieces)
         self.end_tokens = frozenset(map(int, end_tokens))
         self.control_tokens = frozenset(map(int, control_tokens)) | self.end_tokens
-        self.text_pieces: list[bytes] = list(self.pieces)
+        text_pieces = list(self.pieces)
         for token in self.control_tokens:
             if not 0 <= token < len(self.pieces):
                 raise TokenError(f"token {token} is not among the vocabulary's {len(self.pieces):,} tokens")
-            self.text_pieces[token] = b""
+            text_pieces[token] = b""
+        self.text_pieces: tuple[bytes, ...] = tuple(text_pieces)
         piece: bytes
         for token, piece in enumerate(self.text_pieces):
             if piece and piece[0] & 0xC0 == 0x80:
                 self.continuations.push_back(token)
-        self.scanner = Scanner(Trie(self.text_pieces), len(self.pieces))
+        self.scanner = Scanner(Trie(text_pieces), len(self.pieces))
         self.ends = self.starting(self.end_tokens)
         self.ids: dict[bytes, int] | None = None
 

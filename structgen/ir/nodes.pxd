@@ -7,8 +7,6 @@ cdef Node never, skip
 cdef class Node:
     cdef readonly long long serial
     cdef bint is_star
-    cdef long long shortest_length
-    cdef object shortest_parts
 
 @cython.final
 cdef class Lexeme(Node):

@@ -25,7 +25,7 @@ _lowering = threading.RLock()
 
 @cython.cclass
 class Node:
-    """A set of texts. The `shortest_` fields are `engine.shortest`'s cache."""
+    """A set of texts."""
 
     def __init__(self) -> None:
         global _last_serial
@@ -33,8 +33,6 @@ class Node:
         self.serial = _last_serial
         self.is_star = False
         """Whether two of this node in a row match no more than one does."""
-        self.shortest_length = -1
-        self.shortest_parts: object = None
 
 
 @cython.final
