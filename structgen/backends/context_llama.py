@@ -76,7 +76,7 @@ class LlamaContext:
         )
 
     def evaluate(self, entries: Sequence[Entry]) -> list[Logits]:
-        batch = self._batch
+        batch, _ = self._batch, self._weights.handle  # which raises if the owner of a borrowed model has closed it
         if len(entries) > self.batch_size:
             raise ModelError(f"a pass of {len(entries)} tokens exceeds the batch size {self.batch_size}")
         llama.llama_batch_ext_clear(batch)

@@ -1,13 +1,10 @@
 """Which tasks hold sequences: admission in order of arrival, and preemption when the cells run out."""
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count
-from operator import ne
 
 from structgen.backends.context import Context
-from structgen.runtime.prefix_cache import PrefixCache
+from structgen.runtime.prefix_cache import PrefixCache, shared_length
 from structgen.runtime.task import Task
 
 _HEADROOM = 32
@@ -26,6 +23,15 @@ class Lane:
     checkpoints: set[int] = field(default_factory=set)
     """Lengths at which a model that cannot go back keeps a snapshot."""
 
+    @property
+    def end(self) -> int:
+        return len(self.prompt) + len(self.task.answer)
+
+    def tokens(self, start: int, end: int) -> list[int]:
+        """A part of the prompt and the answer after it."""
+        offset = len(self.prompt)
+        return self.prompt[start:end] + self.task.answer[max(start - offset, 0) : max(end - offset, 0)]
+
 
 class Lanes:
     def __init__(self, context: Context) -> None:
@@ -40,8 +46,7 @@ class Lanes:
 
     def pending(self, lane: Lane) -> list[int]:
         """The tokens that the lane has yet to evaluate."""
-        held = self.cache.length(lane.sequence)
-        return lane.prompt[held:] + lane.task.answer[max(held - len(lane.prompt), 0) :]
+        return lane.tokens(self.cache.length(lane.sequence), lane.end)
 
     def is_open_to(self, task: Task, deferred: int) -> bool:
         """Whether the task may take sequences now, if as many as `deferred` are promised to earlier ones."""
@@ -56,14 +61,15 @@ class Lanes:
         if not _reuses(task):
             return False
         tokens = (task.prompts[0] + task.answer)[:-1]
-        leaders = [lane for lane in self.all() if len(self.pending(lane)) >= _WORTH_WAITING]
-        _, reusable = self.cache.match(tokens) if leaders else (0, 0)
-        for leader in leaders:
-            shared = _shared_length(tokens, leader.prompt + leader.task.answer)
-            if shared >= reusable + _WORTH_WAITING and shared > self.cache.length(leader.sequence):
-                if not self._context.can_rewind:
-                    leader.checkpoints.add(shared)
-                return True
+        reusable = self.cache.match(tokens).reusable
+        wanted = tokens[reusable : reusable + _WORTH_WAITING]
+        for leader in self.all() if len(wanted) == _WORTH_WAITING else ():
+            if leader.tokens(reusable, reusable + _WORTH_WAITING) == wanted:
+                shared = shared_length(tokens, leader.tokens(0, len(tokens)))
+                if shared > max(reusable + _WORTH_WAITING - 1, self.cache.length(leader.sequence)):
+                    if not self._context.can_rewind:
+                        leader.checkpoints.add(shared)
+                    return True
         return False
 
     def start(self, task: Task) -> bool:
@@ -85,7 +91,7 @@ class Lanes:
     def _open(self, task: Task, prompt: list[int]) -> Lane:
         # The last token is always evaluated again, for its logits.
         tokens = (prompt + task.answer)[:-1] if _reuses(task) else []
-        checkpoints = set() if self._context.can_rewind else {self.cache.match(tokens)[0], len(tokens)}
+        checkpoints = set() if self._context.can_rewind else {self.cache.match(tokens).seen, len(tokens)}
         return Lane(task, prompt, self.cache.acquire(tokens), checkpoints)
 
     def _restore_state(self, task: Task) -> bool:
@@ -93,9 +99,9 @@ class Lanes:
         if task.state is None:
             return True
         saved, tokens = task.state.tokens[:-1], (task.prompts[0] + task.answer)[:-1]
-        shared = _shared_length(tokens, list(saved))
+        shared = shared_length(tokens, list(saved))
         usable = shared if self._context.can_rewind or shared == len(saved) else 0
-        if usable <= self.cache.match(tokens)[1] or len(saved) >= self._context.size:
+        if usable <= self.cache.match(tokens).reusable or len(saved) >= self._context.size:
             return True
         if (self.running and not self._has_room(len(saved))) or not self.cache.make_room(len(saved)):
             return False
@@ -105,9 +111,10 @@ class Lanes:
     def _has_room(self, extra: int) -> bool:
         lanes = self.all()
         for lane in lanes:
-            extra += len(self.pending(lane)) + min(lane.task.budget - len(lane.task.answer), _HEADROOM)
+            extra += lane.end - self.cache.length(lane.sequence)
+            extra += min(lane.task.budget - len(lane.task.answer), _HEADROOM)
         free = self._context.size - extra
-        return self.cache.used <= free or self.cache.cells_of([lane.sequence for lane in lanes]) <= free
+        return self.cache.used <= free or self.cache.cells_of(lane.sequence for lane in lanes) <= free
 
     def stop(self, task: Task, *, keep: bool = True) -> None:
         """Take a task's sequences back. Unless they may be damaged, they stay as cached prefixes."""
@@ -126,7 +133,3 @@ class Lanes:
 
 def _reuses(task: Task) -> bool:
     return task.options.reuse_prompt and not task.options.repeatable
-
-
-def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))

@@ -89,7 +89,8 @@ class DecodeLoop:
         choose_guesses(shares, offers, self._curve, room)
 
         entries = [entry for share in shares for entry in entries_of(share, lanes)]
-        rows = iter(self._evaluate(entries, whole=any(share.task.options.repeatable for share in shares)))
+        whole = any(share.task.options.repeatable or not share.task.options.split_passes for share in shares)
+        rows = iter(self._evaluate(entries, whole=whole))
         for share in shares:
             own_rows = [next(rows) for _ in range(share.ready * (len(share.tokens) + len(share.guesses)))]
             with self._isolating(share.task):

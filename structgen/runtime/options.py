@@ -37,6 +37,7 @@ class OptionKeywords(TypedDict, total=False):
     reuse_prompt: bool
     force_tokens: bool
     drafts: bool
+    split_passes: bool
     steer: bool
     curb_runs: bool
 
@@ -74,6 +75,7 @@ class Options:
     reuse_prompt: bool = True
     force_tokens: bool = True
     drafts: bool = True
+    split_passes: bool = True
     steer: bool = True
     curb_runs: bool = True
 

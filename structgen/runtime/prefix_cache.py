@@ -1,20 +1,37 @@
 """The context's sequences as a trie of tokens, so that a prompt reuses whatever prefix is already evaluated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, count
+from operator import ne
+from typing import NamedTuple
 
 from structgen.backends.context import Context
 
+_TWIG = 32
 
-class _Cell:
-    """One evaluated token. Sequences that evaluated the same token separately have a cell each."""
 
-    __slots__ = ("children", "holders", "token")
+@dataclass(eq=False, slots=True)
+class _Run:
+    """Cells that the same sequences hold. Sequences that evaluated equal tokens separately have a run each."""
 
-    def __init__(self, token: int) -> None:
-        self.token = token
-        self.holders = 0
-        """A bit for each sequence that includes this cell."""
-        self.children: dict[int, list[_Cell]] = {}
+    tokens: list[int]
+    start: int
+    parent: "_Run | None"
+    holders: set[int]
+    children: "list[_Run]" = field(default_factory=list)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.tokens)
+
+
+class Match(NamedTuple):
+    seen: int
+    """How many leading tokens have been evaluated before."""
+    reusable: int
+    """How many of them a new sequence can take over. A model that cannot rewind needs a sequence that ends there."""
+    source: int
 
 
 class PrefixCache:
@@ -22,8 +39,9 @@ class PrefixCache:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._root = _Cell(-1)
-        self._cells: list[list[_Cell]] = [[] for _ in range(context.sequences)]
+        self._root = _Run([], 0, None, set())
+        self._tips = [self._root] * context.sequences
+        """The run with which each sequence ends."""
         self._unused = list(reversed(range(context.sequences)))
         self._cached: dict[int, None] = {}
         """Released sequences, least recently used first."""
@@ -31,76 +49,92 @@ class PrefixCache:
         """Cells in use."""
 
     def length(self, sequence: int) -> int:
-        return len(self._cells[sequence])
+        return self._tips[sequence].end
 
-    def match(self, tokens: Sequence[int]) -> tuple[int, int]:
-        """How many leading tokens have been evaluated before, and how many of those can be reused."""
-        seen, reusable, _ = self._lookup(tokens)
-        return seen, reusable
+    def match(self, tokens: list[int]) -> Match:
+        seen, reusable, source = 0, 0, -1
+        unvisited = list(self._root.children)
+        while unvisited:
+            run = unvisited.pop()
+            if not (shared := shared_length(run.tokens, tokens[run.start : run.end])):
+                continue
+            reach = run.start + shared
+            seen = max(seen, reach)
+            if reach == run.end:
+                unvisited += run.children
+            if reach > reusable:
+                usable = [holder for holder in run.holders if self._context.can_rewind or self.length(holder) == reach]
+                if usable:
+                    reusable, source = reach, usable[0]
+        return Match(seen, reusable, source)
 
-    def _lookup(self, tokens: Sequence[int]) -> tuple[int, int, int]:
-        cells, seen, reusable, source = [self._root], 0, 0, -1
-        for token in tokens:
-            following = [child for cell in cells for child in cell.children.get(token, ())]
-            if not following:
-                break
-            cells, seen = following, seen + 1
-            if not self._context.can_rewind:
-                ending = [holder for holder in _holders(cells) if self.length(holder) == seen]
-                if ending:
-                    reusable, source = seen, ending[0]
-        if self._context.can_rewind and seen:
-            reusable, source = seen, max(_holders(cells), key=self.length)
-        return seen, reusable, source
-
-    def acquire(self, tokens: Sequence[int]) -> int:
+    def acquire(self, tokens: list[int]) -> int:
         """A sequence of the caller's own that holds as many of the leading tokens as can be reused."""
-        _, length, source = self._lookup(tokens)
+        _, length, source = self.match(tokens)
         if source in self._cached:
             self._cached[source] = self._cached.pop(source)
             if not self._unused and len(self._cached) == 1:  # The source is the only sequence to be had.
                 del self._cached[source]
                 self.truncate(source, length)
                 return source
+        return self._fork(source, length)
+
+    def _fork(self, source: int, length: int) -> int:
         if not self._unused:
-            self._evict_oldest()
+            self._evict_least_useful()
         sequence = self._unused.pop()
         if length:
             self._context.copy(source, sequence, length)
-            self._cells[sequence] = self._cells[source][:length]
-            for cell in self._cells[sequence]:
-                cell.holders |= 1 << sequence
+            self._tips[sequence] = self._run_ending_at(source, length)
+            for run in _upwards(self._tips[sequence]):
+                run.holders.add(sequence)
         return sequence
+
+    def _run_ending_at(self, sequence: int, length: int) -> _Run:
+        """The sequence's run that ends at this length, split off a longer one if need be."""
+        run = next((run for run in _upwards(self._tips[sequence]) if run.start < length), self._root)
+        if run.parent is None or run.end == length:
+            return run
+        head = _Run(run.tokens[: length - run.start], run.start, run.parent, set(run.holders), [run])
+        run.parent.children[run.parent.children.index(run)] = head
+        run.tokens, run.start, run.parent = run.tokens[length - run.start :], length, head
+        return head
 
     def extend(self, sequence: int, token: int) -> None:
         """Note that the context has evaluated one more token of a sequence."""
-        cells, cell = self._cells[sequence], _Cell(token)
-        cell.holders = 1 << sequence
-        (cells[-1] if cells else self._root).children.setdefault(token, []).append(cell)
-        cells.append(cell)
+        tip = self._tips[sequence]
+        if len(tip.holders) == 1:
+            tip.tokens.append(token)
+        else:
+            self._tips[sequence] = _Run([token], tip.end, tip, {sequence})
+            tip.children.append(self._tips[sequence])
         self.used += 1
 
     def truncate(self, sequence: int, length: int) -> None:
-        cells = self._cells[sequence]
-        if length < len(cells) or not length:
-            self._context.truncate(sequence, length)
-        while len(cells) > length:
-            cell = cells.pop()
-            cell.holders &= ~(1 << sequence)
-            if not cell.holders:
-                siblings = (cells[-1] if cells else self._root).children
-                siblings[cell.token].remove(cell)
-                if not siblings[cell.token]:
-                    del siblings[cell.token]
-                self.used -= 1
+        if length == self.length(sequence) > 0:
+            return
+        self._context.truncate(sequence, length)
+        kept = self._run_ending_at(sequence, length)
+        for run in _upwards(self._tips[sequence]):
+            if run is kept:
+                break
+            run.holders.remove(sequence)
+            if not run.holders and run.parent is not None:
+                run.parent.children.remove(run)
+                self.used -= len(run.tokens)
+        self._tips[sequence] = kept
 
     def release(self, sequence: int) -> None:
-        """Keep a sequence's tokens for later prompts."""
-        cells = self._cells[sequence]
-        if not cells or (self._context.can_rewind and cells[-1].holders != 1 << sequence):
-            self.discard(sequence)  # It adds nothing to the trie.
+        """Keep a sequence's tokens for later prompts, if it has any that no other sequence offers."""
+        tip = self._tips[sequence]
+        others = (holder for holder in tip.holders if holder != sequence and holder in self._cached)
+        if tip is self._root or any(self._context.can_rewind or self._tips[other] is tip for other in others):
+            self.discard(sequence)
         else:
             self._cached[sequence] = None
+            # Attention skips over cached cells one by one, so a crowd of them slows every pass of a batch.
+            if len(self._cached) > max(self._context.sequences - self._context.parallel, 1):
+                self._evict_least_useful()
 
     def discard(self, sequence: int) -> None:
         self.truncate(sequence, 0)
@@ -109,11 +143,11 @@ class PrefixCache:
     def snapshot(self, sequence: int) -> None:
         """Keep a running sequence as it is now, for a model that cannot go back."""
         if self._unused or self._cached:
-            self.release(self.acquire([cell.token for cell in self._cells[sequence]]))
+            self.release(self._fork(sequence, self.length(sequence)))
 
     def restore(self, tokens: Sequence[int], data: bytes) -> None:
         """Cache an exported sequence. The caller has made room for it."""
-        sequence = self.acquire(())
+        sequence = self.acquire([])
         try:
             self._context.restore(sequence, data)
             for token in tokens:
@@ -121,23 +155,41 @@ class PrefixCache:
         finally:
             self.release(sequence)
 
-    def cells_of(self, sequences: Sequence[int]) -> int:
+    def cells_of(self, sequences: Iterable[int]) -> int:
         """How many cells these sequences hold between them."""
-        return len(set().union(*(self._cells[sequence] for sequence in sequences)))
+        return sum(len(run.tokens) for run in {run for one in sequences for run in _upwards(self._tips[one])})
 
     def make_room(self, cells: int) -> bool:
         """Evict cached prefixes until this many cells are free; False if they cannot be."""
         while self._context.size - self.used < cells:
             if not self._cached:
                 return False
-            self._evict_oldest()
+            self._evict(next(iter(self._cached)))
         return True
 
-    def _evict_oldest(self) -> None:
-        oldest = next(iter(self._cached))
-        del self._cached[oldest]
-        self.discard(oldest)
+    def _evict_least_useful(self) -> None:
+        """The oldest that is a mere twig of another, so that one prompt's forks do not push other prompts out."""
+        older = list(self._cached)[:-1] or list(self._cached)
+        self._evict(next(filter(self._is_twig, older), older[0]))
+
+    def _is_twig(self, sequence: int) -> bool:
+        own = sum(len(run.tokens) for run in _upwards(self._tips[sequence]) if len(run.holders) == 1)
+        return self._context.can_rewind and own <= _TWIG
+
+    def _evict(self, sequence: int) -> None:
+        del self._cached[sequence]
+        self.discard(sequence)
 
 
-def _holders(cells: list[_Cell]) -> list[int]:
-    return [bit for cell in cells for bit in range(cell.holders.bit_length()) if cell.holders >> bit & 1]
+def shared_length(first: list[int], second: list[int]) -> int:
+    """How many leading tokens two lists have in common."""
+    if first == second:
+        return len(first)
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+
+
+def _upwards(run: _Run) -> Iterator[_Run]:
+    """A run and those before it, without the root."""
+    while run.parent is not None:
+        yield run
+        run = run.parent

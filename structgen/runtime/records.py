@@ -26,10 +26,14 @@ class Token(NamedTuple):
     """Among the allowed tokens, before bias, penalties and temperature. 0 where the model was not asked."""
     raw_logprob: float = 0.0
     """The same among all tokens, as if there were no grammar."""
-    overruled: bool = False
-    """The model's own favourite was forbidden here."""
+    favourite: int | None = None
+    """The token that the model liked best, if the grammar forbade it."""
     alternatives: tuple[tuple[int, float], ...] = ()
     """The likeliest allowed tokens with their log-probabilities, if `logprobs` asked for them."""
+
+    @property
+    def overruled(self) -> bool:
+        return self.favourite is not None
 
 
 class Chunk(NamedTuple):

@@ -1,6 +1,6 @@
 """What a caller asks of the decode loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -47,3 +47,5 @@ class Request:
     """Tokens that the answer must begin with."""
     state: SavedState | None = None
     """An evaluated prompt that this one may begin like."""
+    guesser: Callable[[bytes], Iterable[bytes]] | None = None
+    """Given the answer so far, texts that may well come next. The first that the grammar allows becomes a draft."""

@@ -12,6 +12,7 @@ from structgen.engine import TokenTable
 from structgen.errors import DeadEndError, ModelError, TokenError, UsageError
 from structgen.runtime.drafts import Drafter, DraftRecord
 from structgen.runtime.errors import ContextOverflowError
+from structgen.runtime.forcing import with_forced
 from structgen.runtime.records import Completion, FinishReason, Origin, Token, Usage
 from structgen.runtime.request import Request, Step
 from structgen.runtime.sampling import Sampler, guide, likeliest, log_total
@@ -41,9 +42,7 @@ class Writer(Task):
         self._sampler = Sampler(options)
         self._text = TextStream(options.stop_texts, self._may_stop_at)
         self._watch = RunWatch(prompts[0], vocabulary.pieces) if matcher is not None and options.curb_runs else None
-        self._drafter = None
-        if options.drafts and len(prompts) == 1:
-            self._drafter = Drafter(record, vocabulary, prompts[0], request.draft_texts, options.temperature == 0)
+        self._drafter = Drafter(request, vocabulary, record) if options.drafts and len(prompts) == 1 else None
         self._written: list[Token] = []
         self._steered_at: int | None = None
         self._curbed = False
@@ -69,37 +68,42 @@ class Writer(Task):
         if self._drafter is None:
             return []
         room = min(room, self.budget - len(self.answer) - 1)
-        return self._drafter.guesses(
-            bytes(self._text.data), self.answer, self._matcher, room, self.options.force_tokens
-        )
+        return self._drafter.guesses(bytes(self._text.data), self.answer, room)
 
     def step(self, rows: Sequence[Logits], drafted: int | None) -> None:
         logits = guide(rows[0], rows[1], self.options.guidance_scale) if len(rows) > 1 else rows[0]
         favourite = int(logits.argmax())
         if not math.isfinite(logits[favourite]):
             raise ModelError("the model's logits are not numbers: its file or its RoPE settings may be wrong")
-        total = raw_total = log_total(logits)
+        raw_total = log_total(logits)
         if self._matcher is not None:
             self._matcher.sample_grammar(logits)
         choice = self._choose(logits)
         if not isinstance(choice, int):
-            self._extend([self._unasked(token, Origin.FORCED) for token in choice])
-            return
-        if self._drafter is not None:
-            self._drafter.learn(len(self.answer), choice)
-        if self._matcher is not None:
-            total = log_total(logits)
-        best = likeliest(logits, self.options.logprobs) if self.options.logprobs else ()
-        token = Token(
-            choice,
-            self._vocabulary.pieces[choice],
-            Origin.DRAFTED if choice == drafted else Origin.SAMPLED,
-            logprob=min(float(logits[choice]) - total, 0.0),
-            raw_logprob=min(float(logits[choice]) - raw_total, 0.0),
-            overruled=bool(logits[favourite] == -np.inf),
-            alternatives=tuple((int(other), float(logits[other]) - total) for other in best if logits[other] > -np.inf),
-        )
-        self._extend([token])
+            self._dictate(choice)
+        elif choice in self._vocabulary.end_tokens:
+            self._dictate([choice])
+        else:
+            first, *forced = self._with_forced(choice)
+            logit, total = float(logits[choice]), raw_total if self._matcher is None else log_total(logits)
+            chosen = Token(
+                first,
+                self._vocabulary.pieces[first],
+                Origin.DRAFTED if first == drafted else Origin.SAMPLED,
+                logprob=min(logit - total, 0.0),
+                raw_logprob=min(logit - raw_total, 0.0),
+                favourite=favourite if logits[favourite] == -np.inf else None,
+                alternatives=_alternatives(logits, total, self.options.logprobs),
+            )
+            if self._drafter is not None:
+                self._drafter.learn(len(self.answer), (choice, first))
+            self._add([chosen, *(self._unasked(token, Origin.FORCED) for token in forced)])
+        self._go_on()
+
+    def _with_forced(self, token: int) -> list[int]:
+        if self._matcher is None or not self.options.force_tokens:
+            return [token]
+        return with_forced(token, self._matcher, self._vocabulary, self.answer)
 
     def _choose(self, logits: Logits) -> int | list[int]:
         """A token that the model chose, or those that the hook forces."""
@@ -121,14 +125,13 @@ class Writer(Task):
             raise TokenError(f"the hook chose token {choice}, which the grammar forbids")
         return choice
 
-    def _extend(self, tokens: list[Token]) -> None:
+    def _dictate(self, tokens: list[int]) -> None:
         for token in tokens:
-            if token.id in self._vocabulary.end_tokens:
-                self._accept([token.id])
+            if not self.finished and token in self._vocabulary.end_tokens:
+                self._accept([token])
                 self.finished = True
-            if self.finished or not self._add([token]):
-                return
-        self._go_on()
+            if not self.finished:
+                self._add([self._unasked(token, Origin.FORCED)])
 
     def _go_on(self) -> None:
         """Add what needs no choice, then see whether the answer is over."""
@@ -145,7 +148,7 @@ class Writer(Task):
         if not self.finished and self._left == 0:
             self._cut()
 
-    def _add(self, tokens: list[Token]) -> bool:
+    def _add(self, tokens: list[Token]) -> None:
         """Add tokens if a valid ending still fits after them. Otherwise end the answer in their place."""
         matcher = self._matcher
         fitting = tokens if matcher is not None and self.options.steer else tokens[: self._left]
@@ -153,12 +156,11 @@ class Writer(Task):
         if matcher is not None and self.options.steer and not can_finish(matcher, self._left - len(tokens)):
             matcher.rollback(len(tokens))
             self._cut()
-            return False
+            return
         for token in fitting:
             self._append(token)
-        if len(fitting) < len(tokens):
+        if len(fitting) < len(tokens) and not self.finished:
             self._cut()
-        return not self.finished
 
     def _cut(self) -> None:
         self._mark_steered()
@@ -234,3 +236,8 @@ class Writer(Task):
         return Completion(
             "".join(text.text_parts), tuple(text.tokens), reason, usage, text.stop_text, steered_from, self._curbed
         )
+
+
+def _alternatives(logits: Logits, total: float, count: int | None) -> tuple[tuple[int, float], ...]:
+    best = likeliest(logits, count) if count else ()
+    return tuple((int(token), float(logits[token]) - total) for token in best if logits[token] > -np.inf)

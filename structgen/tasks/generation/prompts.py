@@ -11,6 +11,7 @@ from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.grammar import Grammar
 from structgen.runtime import Hook, OptionKeywords, Options, Request, SavedState
+from structgen.tasks.generation.key_guesses import KeyGuesses
 from structgen.tasks.generation.schema_prompt import describe_schema
 
 Prompt: TypeAlias = str | Sequence[Message] | Sequence[int] | SavedState
@@ -28,7 +29,7 @@ class GenerateKeywords(OptionKeywords, total=False):
 
 
 def generation_grammar(output: Any) -> Grammar | None:
-    return None if output is None else Grammar.of(output, generation=True).for_generation()
+    return None if output is None else Grammar.of(output, generation=True, whitespace="compact").for_generation()
 
 
 def prompt_tokens(
@@ -67,6 +68,7 @@ def make_requests(
     if grammar is None and not raw:
         options = dataclasses.replace(options, stop=options.stop_texts + prompter.stop)
     negative_tokens = None if negative is None else prompt_tokens(prompter, negative, grammar, show_schema, raw)
+    guesser = None if grammar is None or grammar.schema is None else KeyGuesses(grammar.schema)
     requests = []
     for prompt in prompts:
         tokens = prompt_tokens(prompter, prompt, grammar, show_schema, raw)
@@ -74,5 +76,7 @@ def make_requests(
             matcher = None if grammar is None else Matcher(grammar, prompter.vocabulary)
             saved = prompt if isinstance(prompt, SavedState) else state
             own = options.for_sample(index)
-            requests.append(Request(tokens, matcher, own, hook, negative_prompt=negative_tokens, state=saved))
+            requests.append(
+                Request(tokens, matcher, own, hook, negative_prompt=negative_tokens, state=saved, guesser=guesser)
+            )
     return requests

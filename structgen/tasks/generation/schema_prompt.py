@@ -9,6 +9,10 @@ from urllib.parse import unquote
 _DEEPEST = 24
 _LONGEST_CHOICE = 40
 _PLAIN_KEY = re.compile(r"[\w$@-]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\sA-Za-z_.]")
+_ARTICLE = re.compile(r"^(?:The|An?) (?=[a-z])")
+_FILLERS = {"a", "an", "the", "of", "for"}
+"""A description made of these and the key's own words, like "The name of the client" for client_name, says nothing."""
 _BOUNDS = {
     "minimum": ">= {}",
     "exclusiveMinimum": "> {}",
@@ -62,14 +66,14 @@ class _Outline:
             return True
         return target
 
-    def _described(self, schema: Any, depth: int) -> str:
+    def _described(self, schema: Any, depth: int, name: str = "") -> str:
         if not isinstance(schema, Mapping) or depth > _DEEPEST:
             return "any"
         notes = [
             form.format(schema[key]) for key, form in _BOUNDS.items() if not isinstance(schema.get(key, True), bool)
         ]
-        if isinstance(description := schema.get("description"), str) and description.strip():
-            notes.insert(0, " ".join(description.split()))
+        if isinstance(description := schema.get("description"), str) and _words(description) - _words(name) - _FILLERS:
+            notes.insert(0, _ARTICLE.sub("", " ".join(description.split())).removesuffix("."))
         return self._type(schema, depth + 1) + f" ({'; '.join(notes)})" * bool(notes)
 
     def _type(self, schema: Mapping[str, Any], depth: int) -> str:
@@ -108,7 +112,7 @@ class _Outline:
     def _object(self, schema: Mapping[str, Any], depth: int) -> str:
         required = schema["required"] if isinstance(schema.get("required"), list) else ()
         members = [
-            f"{_key(key)}{'?' * (key not in required)}: {self._described(part, depth)}"
+            _member(key, key in required, self._described(part, depth, key))
             for key, part in schema.get("properties", {}).items()
             if part is not False
         ]
@@ -120,8 +124,14 @@ class _Outline:
         return f"{{{', '.join(members)}}}" if members else "object"
 
 
-def _key(key: str) -> str:
-    return key if _PLAIN_KEY.fullmatch(key) else json.dumps(key, ensure_ascii=False)
+def _member(key: str, required: bool, outline: str) -> str:
+    """A member with no type is a string."""
+    name = (key if _PLAIN_KEY.fullmatch(key) else json.dumps(key, ensure_ascii=False)) + "?" * (not required)
+    return name + outline.removeprefix("string") if outline.partition(" (")[0] == "string" else f"{name}: {outline}"
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)}
 
 
 def _name(reference: str) -> str:
