@@ -32,12 +32,12 @@ class TypeSchema(JsonSchema):
         import pydantic
 
         from structgen.frontends.pydantic_schema import ExactJsonSchema
+        from structgen.frontends.typed_dicts import backported
 
         try:
-            is_adapter = isinstance(annotation, pydantic.TypeAdapter)
-            self.adapter: pydantic.TypeAdapter[Any] = annotation if is_adapter else pydantic.TypeAdapter(annotation)
+            self.adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(backported(annotation, {}))
             source = self.adapter.json_schema(schema_generator=ExactJsonSchema)
-        except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation, TypeError) as error:
+        except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation, NameError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise GrammarError(f"{annotation!r} has no JSON form: {cause}") from error
         super().__init__(source)

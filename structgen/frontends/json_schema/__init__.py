@@ -1,7 +1,7 @@
 """JSON Schema to IR.
 
 `reader` checks a schema and builds a graph of subschemas. `normal_form` turns one subschema at a time into a union
-of `shapes`, `satisfiability` prunes those without a value, and `lowering` makes IR of the rest as the text reaches them.
+of `shapes`, `satisfiability` prunes those without a value, and `lowering` makes IR of the rest on demand.
 """
 
 from structgen.frontends.json_schema.keywords import Fate

@@ -4,35 +4,32 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from structgen.automata import NOTHING, Term, concat, text
-from structgen.frontends.json_schema.items import CONSTANT_VALUES, ItemMachine, Place, few_values
+from structgen.frontends.json_schema.items import ItemMachine, Place, few_values
 from structgen.frontends.json_schema.numbers import spellings
 from structgen.frontends.json_schema.shapes import (
     NUMBER,
     STRING,
     UNBOUNDED,
     ArrayShape,
-    ConstantShape,
     Json,
     NumberShape,
-    Shape,
     StringShape,
-    Subschema,
     kind_of,
 )
 from structgen.frontends.json_schema.strings import needs_check, spelt, string_body
+from structgen.frontends.json_schema.unseen import other_than
 from structgen.frontends.json_schema.validation import identity
 from structgen.ir import NEVER, SKIP, Bind, Extra, Lazy, Member, Members, Node, choice, repeated, sequence
 
 if TYPE_CHECKING:
     from structgen.frontends.json_schema.lowering import Lowering
 
-_MOST_MASKED_REPEATS = 64
-"""Past this many items, a repeated number is rejected as it closes."""
+_MOST_MASKED_SCALARS = 256
+"""Once the items of a unique array hold more scalars than this, a repeat is only rejected as it closes."""
 
 
 def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
@@ -44,7 +41,7 @@ def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
         items = _unique_members(lowering, shape) if is_simple else None
         if items is None:
             walk = _Items(lowering, shape, name)
-            items = walk.unique_after(walk.machine.start, frozenset())
+            items = walk.unique_after(walk.machine.start, {}, 0)
     elif is_simple:
         items = _like_items(lowering, shape, 0, name)
     else:
@@ -120,29 +117,23 @@ class _Items:
         ending = SKIP if self.machine.may_end(place) else NEVER
         return choice(ending, sequence(style.comma if place.position else style.gap, choice(*options)))
 
-    def unique_after(self, place: Place, seen: frozenset[Hashable]) -> Node:
-        """Scalars that were seen are masked. A repeated object or array is rejected as it closes."""
-        options: list[Node] = []
+    def unique_after(self, place: Place, seen: dict[Hashable, Json], size: int) -> Node:
+        """The items after some that must not come again. `size` counts the scalars in those."""
         with self.lowering.lock:
-            for item, to in self.machine.moves(place):
-                body = self._unseen(item, seen)
-                if body is not NEVER:
-                    options.append(Bind(body, partial(self._take, to, seen), self.after(to)))
+            moves = self.machine.moves(place)
+        lowering = self.lowering
+        if moves and seen and size <= _MOST_MASKED_SCALARS:
+            lowering = lowering.for_one_use()
+            unseen = other_than(list(seen.values()))
+            moves = [(lowering.algebra.both(item, unseen), to) for item, to in moves]
+            moves = [(item, to) for item, to in moves if lowering.satisfiability.holds(item)]
+        options: list[Node] = [
+            Bind(lowering.value(item, self.name), partial(self._take, to, seen, size), self.after(to))
+            for item, to in moves
+        ]
         return self._next(place, options)
 
-    def _take(self, place: Place, seen: frozenset[Hashable], spelling: str) -> Node:
-        item = identity(json.loads(spelling))
-        return NEVER if item in seen else self.unique_after(place, seen | {item})
-
-    def _unseen(self, item: Subschema, seen: frozenset[Json]) -> Node:
-        shapes = self.lowering.algebra.shapes(item)
-        narrowed: list[Shape] = []
-        for shape in shapes:
-            if isinstance(shape, ConstantShape) and (shape.kind, CONSTANT_VALUES[shape.kind]) in seen:
-                continue
-            if isinstance(shape, StringShape) or (
-                isinstance(shape, NumberShape) and (len(seen) <= _MOST_MASKED_REPEATS or shape.values)
-            ):
-                shape = replace(shape, excluded=shape.excluded | {value for kind, value in seen if kind == shape.kind})
-            narrowed.append(shape)
-        return self.lowering.value(item, self.name) if narrowed == shapes else self.lowering.union(narrowed, self.name)
+    def _take(self, place: Place, seen: dict[Hashable, Json], size: int, spelling: str) -> Node:
+        item = json.loads(spelling)
+        key = identity(item)
+        return NEVER if key in seen else self.unique_after(place, seen | {key: item}, size + 1 + spelling.count(","))

@@ -177,7 +177,7 @@ def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
         kinds |= NUMBER
         node.number = NumberShape(values=tuple(numbers))
     node.kinds = kinds
-    return derived(any_of=(node, *compounds), raw=raw) if compounds else node
+    return derived(any_of=(node, *compounds), raw=raw, evaluates=False) if compounds else node
 
 
 def _compound(value: Json, raw: Json, keyword: str, depth: int) -> Subschema:

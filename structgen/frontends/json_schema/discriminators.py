@@ -23,7 +23,7 @@ def read_discriminator(node: Subschema, raw: Json) -> tuple[Subschema, ...]:
             pinned = ObjectShape({tag: among(values, raw, "discriminator", 0)})
             branch = derived(object=pinned, all_of=(branch,))
         tagged.append(branch)
-    return (derived(object=ObjectShape({tag: ANYTHING}, (tag,)), any_of=tuple(tagged)),)
+    return (derived(object=ObjectShape({tag: ANYTHING}, (tag,)), any_of=tuple(tagged), evaluates=False),)
 
 
 def _lists_values(branch: Subschema, tag: str) -> bool:

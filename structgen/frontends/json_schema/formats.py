@@ -30,14 +30,14 @@ _SHORT_CLOCK = rf"{_HOUR_MINUTE}:[0-5][0-9](?:\.[0-9]{{1,6}})?"
 _SHORT_OFFSET = f"(?:Z|[+-]{_HOUR_MINUTE})"
 
 
-def _duration(number: str) -> str:
+def _duration(number: str, fraction: str = "") -> str:
     """Units may be skipped, as in ISO 8601's PT1H30S."""
 
     def some_of(large: str, middle: str, small: str) -> str:
         first, second, third = (f"(?:{number}{unit})" for unit in (large, middle, small))
         return f"(?:{first}{second}?{third}?|{second}{third}?|{third})"
 
-    time = f"(?:T{some_of('H', 'M', 'S')})"
+    time = f"(?:T{some_of('H', 'M', fraction + 'S')})"
     return f"P(?:{some_of('Y', 'M', 'D')}{time}?|{time}|{number}W)"
 
 
@@ -90,6 +90,12 @@ def _uri(*, relative: bool, letters: str = "", private: str = "") -> str:
     return rf"{start}(?:\?{char(':@/?' + private)}*)?(?:#{char(':@/?')}*)?"
 
 
+# The URIs with a host that the WHATWG URL standard takes too. To it, a last label that begins with a digit is a number.
+_PORT = "(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+_HOST = rf"(?:(?:{_MAIL_LABEL}\.)*[A-Za-z](?:-*[A-Za-z0-9])*|{_IPV4}|\[{_IPV6}\])"
+_URL_CHAR = "[A-Za-z0-9._~!$&'()*+,;=:%-]"
+_HOST_URL = rf"[a-z][a-z0-9+.-]*://(?:{_URL_CHAR}+@)?{_HOST}(?::{_PORT})?(?:[/?#](?:{_URL_CHAR}|[@/?#])*)?"
+
 # RFC 6570.
 _VARIABLE_CHARS = f"(?:[A-Za-z0-9_]|{_ESCAPE})+"
 _VARIABLE = rf"{_VARIABLE_CHARS}(?:\.{_VARIABLE_CHARS})*(?::[1-9][0-9]{{0,3}}|\*)?"
@@ -111,16 +117,19 @@ FORMATS = {
     "iso-date-time": Format(f"{_DATE}[Tt]{_CLOCK}{_OFFSET}?", f"{_DATE}T{_SHORT_CLOCK}{_SHORT_OFFSET}?"),
     "date-time-local": Format(f"{_DATE}[Tt]{_CLOCK}", f"{_DATE}T{_SHORT_CLOCK}"),
     "duration": Format(_duration("[0-9]+"), _duration("[0-9]{1,6}")),
+    "iso-duration": Format("-?" + _duration("[0-9]{1,6}", r"(?:\.[0-9]{1,6})?")),
     "email": Format(_EMAIL, _COMMON_EMAIL),
     "hostname": Format(rf"{_LABEL}(?:\.{_LABEL})*", longest=253),
     "ipv4": Format(_IPV4),
     "ipv6": Format(_IPV6),
+    "ipvanyaddress": Format(f"{_IPV4}|{_IPV6}"),
     "uuid": _uuid(_HEX, _HEX),
     **{f"uuid{version}": _uuid(version, "[89ABab]") for version in "1345678"},
     "uri": Format(_uri(relative=False)),
     "uri-reference": Format(_uri(relative=True)),
     "iri": Format(_uri(relative=False, letters=_INTERNATIONAL, private=_PRIVATE)),
     "iri-reference": Format(_uri(relative=True, letters=_INTERNATIONAL, private=_PRIVATE)),
+    "host-url": Format(_HOST_URL),
     "uri-template": Format(_URI_TEMPLATE),
     "json-pointer": Format(_JSON_POINTER),
     "relative-json-pointer": Format(f"(?:0|[1-9][0-9]*)(?:#|{_JSON_POINTER})"),

@@ -48,6 +48,11 @@ class Lowering:
             self._values.update(common._values)
             self._members.update(common._members)
 
+    def for_one_use(self) -> Lowering:
+        """A lowering with tables of its own, for subschemas that depend on the text and must not outlive it."""
+        satisfiability = Satisfiability(Normaliser(), self.satisfiability.span, self.satisfiability.verbatim)
+        return Lowering(satisfiability, self.style, RLock())
+
     def value(self, node: Subschema, name: str) -> Node:
         """The node for a satisfiable subschema."""
         lowered = self._values.get(node)
@@ -65,11 +70,11 @@ class Lowering:
     def _lower(self, node: Subschema, name: str) -> Node:
         with self.lock:
             try:
-                return self.union(self.algebra.shapes(node), name)
+                return self._union(self.algebra.shapes(node), name)
             except RecursionError:
                 raise too_deep() from None
 
-    def union(self, shapes: list[Shape], name: str) -> Node:
+    def _union(self, shapes: list[Shape], name: str) -> Node:
         if len(shapes) == 1:
             return self._shape(shapes[0], name)
         if not self.style.undeclared_keys:

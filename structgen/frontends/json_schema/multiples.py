@@ -1,6 +1,7 @@
 """The automaton for multipleOf, which reads a decimal and keeps its remainder."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -25,8 +26,15 @@ def factored(step: Fraction) -> tuple[int, int]:
     return digits, power
 
 
-def is_maskable(step: Fraction) -> bool:
-    return factored(step)[0] <= LARGEST_MODULUS
+def maskable(steps: Iterable[Fraction]) -> list[Fraction]:
+    """As many of the steps as one automaton can follow together."""
+    kept, modulus = [], 1
+    for step in steps:
+        joint = math.lcm(modulus, factored(step)[0])
+        if joint <= LARGEST_MODULUS:
+            kept.append(step)
+            modulus = joint
+    return kept
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ _DEEPEST_LOOK_AHEAD = 8
 _FEW = 32
 _STEP = 4
 """What one operation on a shape costs, in the budget's elementary steps."""
+_MOST_WORK_PER_KEYWORD = 200_000
+
+
+class _TooMuchWork(Exception):
+    """Passes the keywords of inner values, which are not to blame, on its way to the outermost one."""
 
 
 class Normaliser(Combiner):
@@ -48,7 +53,16 @@ class Normaliser(Combiner):
         super().__init__()
         self._known: dict[Subschema, list[Shape]] = {}
         self._open: list[Subschema] = []
-        self.budget = Budget()
+        self._budget = Budget()
+        self._allowance: int | None = None
+        """The work left to the outermost keyword of an object or array that is being applied."""
+
+    def spend(self, steps: int) -> None:
+        self._budget.spend(steps, "combining subschemas")
+        if self._allowance is not None:
+            self._allowance -= steps
+            if self._allowance < 0:
+                raise _TooMuchWork
 
     def shapes(self, node: Subschema) -> list[Shape]:
         """Shapes whose union is the subschema. Some may be empty; an object's witnesses are undeclared members."""
@@ -57,7 +71,7 @@ class Normaliser(Combiner):
         shapes = self._known.get(node)
         if shapes is None:
             if not self._open:
-                self.budget = Budget()
+                self._budget = Budget()
             self._open.append(node)
             try:
                 shapes = self._known[node] = self._normalise(node)
@@ -80,7 +94,7 @@ class Normaliser(Combiner):
         kind = shape.kind
         if not node.kinds & kind:
             return []
-        self.budget.spend(_STEP, "combining subschemas")
+        self.spend(_STEP)
         own = node.shape(kind)
         met = shape if own is None else meet(shape, own, self)
         if met is None or not node.composite:
@@ -117,7 +131,7 @@ class Normaliser(Combiner):
         own = node.shape(shape.kind)
         pieces: list[Shape] = []
         for violation in () if own is None else violations(own, self):
-            self.budget.spend(_STEP, "negating a subschema")
+            self.spend(_STEP)
             piece = meet(shape, violation, self)
             if piece is not None:
                 pieces.append(piece)
@@ -180,11 +194,19 @@ class Normaliser(Combiner):
 
     def _apply(self, shapes: list[Shape], step: Callable[[Shape], list[Shape]], owner: Subschema) -> list[Shape]:
         """Takes a step that enforces some of `owner`, or else leaves all of `owner` to be checked on closing."""
+        is_outermost = self._allowance is None and bool(shapes) and shapes[0].kind >= ARRAY
+        if is_outermost:
+            self._allowance = _MOST_WORK_PER_KEYWORD
         try:
             return expand(shapes, step)
-        except TooManyShapes:
-            branches = owner.one_of or owner.any_of
+        except (TooManyShapes, _TooMuchWork) as error:
+            if isinstance(error, _TooMuchWork) and not is_outermost:
+                raise
+        finally:
+            if is_outermost:
+                self._allowance = None
         # The masks can still hold the value to some branch.
+        branches = owner.one_of or owner.any_of
         if branches and (len(shapes) == 1 or len(shapes) * len(branches) <= MOST_NEW_SHAPES):
             with suppress(TooManyShapes):
                 shapes = [piece for shape in shapes for piece in self._any_of(shape, branches)]
@@ -207,7 +229,7 @@ class Normaliser(Combiner):
     def _place_witness(self, shape: Shape, witness: KeyClass) -> list[Shape]:
         assert isinstance(shape, ObjectShape)
         names = [name for name in shape.properties if holds_key(witness, name)]
-        self.budget.spend(_STEP * len(names), "negating a subschema")
+        self.spend(_STEP * len(names))
         options = [meet(shape, ObjectShape({name: witness.value}, (name,)), self) for name in names]
         if shape in options:
             return [shape]
@@ -221,7 +243,7 @@ class Normaliser(Combiner):
 
     def _is_viable(self, shape: Shape) -> bool:
         if isinstance(shape, ObjectShape):
-            self.budget.spend(len(shape.required), "combining subschemas")
+            self.spend(len(shape.required))
             for name in shape.required:
                 if not self._may_hold(self.value_for(shape, name)):
                     return False

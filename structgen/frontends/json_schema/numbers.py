@@ -13,7 +13,7 @@ from typing import NamedTuple
 from structgen.automata import EMPTY, NOTHING, Term, complement, concat, intersection, repeat, text, union
 from structgen.frontends.json_schema.digits import DIGIT, POINT, ZERO, Decimals, digit, exponents, integers, optional
 from structgen.frontends.json_schema.intersection import common_multiple
-from structgen.frontends.json_schema.multiples import factored, is_maskable, multiples
+from structgen.frontends.json_schema.multiples import factored, maskable, multiples
 from structgen.frontends.json_schema.shapes import Json, NumberShape, exact
 from structgen.frontends.json_schema.validation import number_fault
 from structgen.ir import Node, checked, lexeme
@@ -110,8 +110,15 @@ def number_node(shape: NumberShape, generation: bool) -> Node:
 
 
 def needs_check(shape: NumberShape) -> bool:
-    steps = shape.non_steps if shape.step is None else (*shape.non_steps, _step(shape) or _ONE)
-    return not all(map(is_maskable, steps)) and few_numbers(shape, _MOST_LISTED) is None
+    return _has_unmasked_step(shape) and few_numbers(shape, _MOST_LISTED) is None
+
+
+def _has_unmasked_step(shape: NumberShape) -> bool:
+    return bool(shape.step or shape.non_steps) and len(_masked_steps(shape)) <= len(shape.non_steps)
+
+
+def _masked_steps(shape: NumberShape) -> list[Fraction]:
+    return maskable([_step(shape) or _ONE, *shape.non_steps])
 
 
 def _step(shape: NumberShape) -> Fraction | None:
@@ -139,7 +146,7 @@ def number_term(shape: NumberShape, generation: bool) -> Term:
     step = _step(shape)
     if step is not None and any(step % other == 0 for other in shape.non_steps):
         return NOTHING
-    if shape.values is not None or not all(map(is_maskable, (step or _ONE, *shape.non_steps))):
+    if shape.values is not None or _has_unmasked_step(shape):
         values = few_numbers(shape, _MOST_LISTED)
         if values is not None:
             return spellings(values, shape.bare, generation)
@@ -175,7 +182,7 @@ def _unsigned(shape: NumberShape, part: _Range, generation: bool) -> Term:
         term = _fractional_multiples(part, step, generation)
     if not shape.non_steps:
         return term
-    misses = [complement(multiples(other)) for other in shape.non_steps if is_maskable(other)]
+    misses = [complement(multiples(other)) for other in shape.non_steps if other in _masked_steps(shape)]
     return intersection(term, _parsed_faithfully(shape.non_steps), *misses)
 
 
@@ -219,16 +226,18 @@ def _whole_multiples(part: _Range, step: Fraction, bare: bool, generation: bool)
     else:
         exact_ones = 10**_EXACT_DIGITS
         term = union(concat(integers(low, min(high, exact_ones - 1)), fraction), integers(max(low, exact_ones), high))
-    return term if step == 1 or not is_maskable(step) else intersection(term, multiples(step))
+    return term if step == 1 or not maskable([step]) else intersection(term, multiples(step))
 
 
 def _fractional_multiples(part: _Range, step: Fraction, generation: bool) -> Term:
-    power = factored(step)[1]
+    modulus, power = factored(step)
+    if modulus == 1:  # parsing never adds places
+        return intersection(_reals(part, generation, with_exponent=False), multiples(step))
     exact_below = Fraction(10) ** (_EXACT_DIGITS + power)
     first, last = part.multiples(step, _STEPPED_DIGITS)
     last_exact = min(last, math.ceil(exact_below / step) - 1)
     term = _DECIMALS[generation].plain(_decimal(first * step, power), _decimal(last_exact * step, power))
-    if is_maskable(step):
+    if maskable([step]):
         term = intersection(term, multiples(step))
     if last_exact < last:
         beyond = part if part.low >= exact_below else part._replace(low=math.ceil(exact_below), low_open=False)

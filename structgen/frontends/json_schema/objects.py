@@ -15,9 +15,17 @@ from structgen.frontends.json_schema.members import (
     required_names,
     usable_members,
 )
-from structgen.frontends.json_schema.normal_form import named_keys
+from structgen.frontends.json_schema.normal_form import Normaliser, named_keys
 from structgen.frontends.json_schema.satisfiability import Satisfiability
-from structgen.frontends.json_schema.shapes import ANYTHING, UNBOUNDED, ObjectShape, Shape, StringShape, Subschema
+from structgen.frontends.json_schema.shapes import (
+    ANYTHING,
+    ARRAY,
+    UNBOUNDED,
+    ObjectShape,
+    Shape,
+    StringShape,
+    Subschema,
+)
 from structgen.frontends.json_schema.strings import any_of_texts, needs_check, spelt
 from structgen.frontends.json_schema.validation import holds_key, is_valid
 from structgen.ir import Extra, Lazy, Member, Members, Node, checked, choice, sequence
@@ -41,8 +49,8 @@ def _lower_members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
     with lowering.lock:
         values = usable_members(lowering.algebra, shape, satisfiable)
         cells = other_cells(lowering.algebra, shape, satisfiable, not style.undeclared_keys)
-    if shape.declares and not style.undeclared_keys:
-        values, cells = _declared_only(shape, values, cells)
+        if shape.declares and not style.undeclared_keys:
+            values, cells = _declared_only(lowering.algebra, shape, values, cells)
     required = set(required_names(shape))
     needs = _needed_places(shape, values) if shape.needs else {}
     members = [
@@ -73,21 +81,34 @@ def _needed_places(shape: ObjectShape, values: dict[str, Subschema]) -> dict[str
 
 
 def _declared_only(
-    shape: ObjectShape, values: dict[str, Subschema], cells: list[Cell]
+    algebra: Normaliser, shape: ObjectShape, values: dict[str, Subschema], cells: list[Cell]
 ) -> tuple[dict[str, Subschema], list[Cell]]:
     """Leaves out the keys that the schema merely tolerates, unless minProperties needs them."""
     unwanted = set(shape.stray).difference(shape.required, *shape.needs)
     declared = {key: value for key, value in values.items() if key not in unwanted} if unwanted else values
     asked_for = [cell for cell in cells if cell.is_asked_for]
-    return (declared, asked_for) if has_enough_keys(shape, len(declared), asked_for) else (values, cells)
+    if shape.low > len(shape.required):
+        sure = sum(_is_grounded(algebra, value) for value in declared.values())
+        if not has_enough_keys(shape, sure, [cell for cell in asked_for if _is_grounded(algebra, cell.value)]):
+            return values, cells
+    return declared, asked_for
 
 
 def without_stray_keys(shapes: list[Shape], satisfiability: Satisfiability) -> list[Shape]:
     """Leaves out objects that escape a negation only through an undeclared key, if some other object will do."""
+    algebra = satisfiability.algebra
     kept = [shape for shape in shapes if not _needs_stray_key(shape)]
-    if len(kept) < len(shapes) and any(isinstance(s, ObjectShape) and satisfiability.has_value(s) for s in kept):
-        return kept
+    for shape in kept if len(kept) < len(shapes) else ():
+        if isinstance(shape, ObjectShape) and not shape.low and satisfiability.has_value(shape):
+            needed = [algebra.value_for(shape, name) for name in required_names(shape)]
+            if all(_is_grounded(algebra, value) for value in needed):
+                return kept
     return shapes
+
+
+def _is_grounded(algebra: Normaliser, node: Subschema) -> bool:
+    """Whether a satisfiable subschema surely stays so without undeclared keys, which may be what ends a recursion."""
+    return node.plain or all(shape.kind < ARRAY for shape in algebra.shapes(node))
 
 
 def _needs_stray_key(shape: Shape) -> bool:

@@ -36,6 +36,8 @@ class Subschema:
     kinds: int = EVERY_KIND
     plain: bool = False
     """Known to be satisfiable without normalising."""
+    evaluates: bool = True
+    """False for what is derived from keywords that `unevaluatedProperties` and `unevaluatedItems` do not see."""
     number: NumberShape | None = None
     string: StringShape | None = None
     array: ArrayShape | None = None

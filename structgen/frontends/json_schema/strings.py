@@ -59,7 +59,8 @@ Assertions = tuple[tuple[str, bool], ...]
 @lru_cache(maxsize=2048)
 def _free_language(low: int, high: int, patterns: Assertions, formats: Assertions, generation: bool) -> Term:
     length = repeat(ANY_CHAR, low, None if high == UNBOUNDED else high)
-    return intersection(*_constraints(StringShape(low, high, patterns, formats), generation), length)
+    # Without the length, an empty intersection shows in far fewer states.
+    return intersection(intersection(*_constraints(StringShape(low, high, patterns, formats), generation)), length)
 
 
 def _constraints(shape: StringShape, generation: bool) -> list[Term]:

@@ -79,7 +79,7 @@ class _Splitter:
 
     def split(self, case: Case, node: Subschema) -> list[Case]:
         """Divides a case, within which the node holds, by what the node's subschemas evaluate."""
-        self.algebra.budget.spend(1, "finding what is unevaluated")
+        self.algebra.spend(1)
         cases = [(case[0], case[1].including(node.shape(case[0].kind)))]
         for part in node.all_of:
             cases = self._credit(cases, part)
@@ -93,6 +93,8 @@ class _Splitter:
         return cases
 
     def _credit(self, cases: list[Case], node: Subschema) -> list[Case]:
+        if not node.evaluates:
+            return cases
         found: list[Case] = []
         for shape, evaluated in cases:
             if evaluated.everything or node.unevaluated(shape.kind) is not None:

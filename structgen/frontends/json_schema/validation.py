@@ -238,7 +238,7 @@ class _Validator:
         for test, then, otherwise in node.conditions:
             parts += [test, then] if self.holds(test, value) else [otherwise]
         for part in dict.fromkeys(parts):
-            if self.holds(part, value):
+            if part.evaluates and self.holds(part, value):
                 keys.update(_keys(value) if part.unevaluated(kind_of(value)) else self._evaluated(part, value))
         return keys
 

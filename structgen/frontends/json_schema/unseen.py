@@ -1,0 +1,85 @@
+"""The subschema of the values that are not in a list, which is what uniqueItems asks of the next item."""
+
+from collections.abc import Hashable, Iterator
+
+from structgen.frontends.json_schema.assertions import among
+from structgen.frontends.json_schema.shapes import (
+    ANYTHING,
+    ARRAY,
+    CONSTANTS,
+    EVERY_KIND,
+    IMPOSSIBLE,
+    NUMBER,
+    OBJECT,
+    STRING,
+    ArrayShape,
+    Json,
+    KeyClass,
+    NumberShape,
+    ObjectShape,
+    StringShape,
+    Subschema,
+    derived,
+    kind_of,
+)
+from structgen.frontends.json_schema.validation import identity
+
+
+def other_than(values: list[Json]) -> Subschema:
+    by_kind: dict[int, list[Json]] = {}
+    for value in values:
+        by_kind.setdefault(kind_of(value), []).append(value)
+    node = derived(kinds=EVERY_KIND & ~(sum(by_kind) & (CONSTANTS | ARRAY | OBJECT)))
+    if STRING in by_kind:
+        node.string = StringShape(excluded=frozenset(by_kind[STRING]))
+    if NUMBER in by_kind:
+        node.number = NumberShape(excluded=frozenset(by_kind[NUMBER]))
+    branches = [*_other_arrays(by_kind[ARRAY])] if ARRAY in by_kind else []
+    if OBJECT in by_kind:
+        branches += _other_objects(by_kind[OBJECT])
+    return derived(any_of=(node, *branches)) if branches else node
+
+
+def _grouped(containers: list[Json], key: Json) -> list[list[Json]]:
+    groups: dict[Hashable, list[Json]] = {}
+    for container in containers:
+        groups.setdefault(identity(container[key]), []).append(container)
+    return list(groups.values())
+
+
+def _exactly(value: Json) -> Subschema:
+    return among([value], None, "", 0)
+
+
+def _other_arrays(arrays: list[Json]) -> Iterator[Subschema]:
+    """One branch for each place at which an array can first depart from all of these."""
+    pending: list[tuple[tuple[Subschema, ...], list[Json]]] = [((), arrays)]
+    for start, alike in pending:
+        index = len(start)
+        longer = [array for array in alike if len(array) > index]
+        if len(longer) == len(alike):
+            yield derived(kinds=ARRAY, array=ArrayShape(start, None, index, index))
+        different = other_than([array[index] for array in longer]) if longer else ANYTHING
+        yield derived(kinds=ARRAY, array=ArrayShape((*start, different), None, index + 1))
+        pending += [((*start, _exactly(group[0][index])), group) for group in _grouped(longer, index)]
+
+
+def _other_objects(objects: list[Json]) -> Iterator[Subschema]:
+    """The same, taking the keys in a fixed order."""
+    names = list(dict.fromkeys(name for item in objects for name in item))
+    pending: list[tuple[dict[str, Subschema], list[Json]]] = [({}, objects)]
+    for start, alike in pending:
+        present = tuple(name for name, value in start.items() if value is not IMPOSSIBLE)
+        if len(start) == len(names):
+            further = KeyClass(ANYTHING, other_than=names)
+            yield derived(kinds=OBJECT, object=ObjectShape(start, present, witnesses=(further,)))
+            continue
+        name = names[len(start)]
+        having = [item for item in alike if name in item]
+        lacking = [item for item in alike if name not in item]
+        different = other_than([item[name] for item in having])
+        required = (*present, name) if lacking else present
+        yield derived(kinds=OBJECT, object=ObjectShape(start | {name: different}, required))
+        pending += [(start | {name: _exactly(group[0][name])}, group) for group in _grouped(having, name)]
+        if lacking:
+            pending.append((start | {name: IMPOSSIBLE}, lacking))
