@@ -92,15 +92,21 @@ def _flatten_corners(start: PlainRule, budget: Budget) -> None:
     nullable = nullable_rules(rules)
     depths: dict[PlainRule, int] = {}
     paths: dict[PlainRule, int] = {}
+    flattened: set[PlainRule] = set()
 
     def depth(options: list[Option]) -> int:
         return 1 + max((depths[corner] for corner in left_corners(options, nullable)), default=0)
 
+    def is_shallow(rule: PlainRule) -> bool:
+        # Opening every flattened rule again would make a long chain quadratic.
+        return depths[rule] < (_DEEPEST_CORNER - 10 if rule in flattened else _DEEPEST_CORNER // 2)
+
     for rule in bottom_up(rules, lambda rule: left_corners(rule.options, nullable)):
         if depth(rule.options) > _DEEPEST_CORNER:
             options, seen, rule.options = rule.options, set(rule.options), []
+            flattened.add(rule)
             for option in options:
-                if depth([option]) <= _DEEPEST_CORNER // 2:
+                if all(map(is_shallow, left_corners([option], nullable))):
                     rule.options.append(option)
                     continue
                 opened = [way for way in _opened(option) if way not in seen]

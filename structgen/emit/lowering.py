@@ -54,14 +54,14 @@ class Lowering:
             return self._terms.atom(node.term)
         if isinstance(node, NotBefore):
             return Guard(node.chars)
-        name = node.name if isinstance(node, Rule | Lazy) else ""
-        return self._builder.rule(node, partial(self._options, node), name, isinstance(node, Rule))
+        name = _telling_name(node)
+        return self._builder.rule(node, partial(self._options, node), name, bool(name) and isinstance(node, Rule))
 
     def _options(self, node: Node) -> Iterable[Option]:
         if isinstance(node, Lexeme | NotBefore):
             return [(self._atom(node),)]
         if isinstance(node, Rule | Lazy):
-            self._builder.context = node.name or self._builder.context
+            self._builder.context = _telling_name(node) or self._builder.context
             return [(self._atom(node.body),)]
         if isinstance(node, Sequence):
             return [tuple(map(self._atom, node.parts))]
@@ -94,6 +94,8 @@ class Lowering:
             self._widen("its items must all differ (uniqueItems)")
         elif needs_many_extras:
             self._widen(f"at least {node.low} keys must differ")
+        elif node.extras and node.high != 1:
+            self.notes["An undeclared key may be written twice."] = None
         rules = ObjectRules(
             node, self._builder, self._atom, self._member, self._export.any_order_up_to, needs_many_extras
         )
@@ -124,3 +126,8 @@ class Lowering:
         if node.negated and not sets:
             sets = [TokenSet(((LARGEST_VALUE, LARGEST_VALUE),), negated=True)]
         return [(tokens,) for tokens in sets]
+
+
+def _telling_name(node: Node) -> str:
+    """A name with no letters is a front end's number for a group."""
+    return node.name if isinstance(node, Rule | Lazy) and any(map(str.isalpha, node.name)) else ""

@@ -25,7 +25,7 @@ from structgen.emit.rules import Atom, Builder, Counted, Option
 from structgen.emit.spelling import JsonSpelling, Spelling
 
 _AS_IS = Spelling()
-_WHITESPACE = CharSet.of(" \t\r\n")
+_WHITESPACE = CharSet.of(" \t\r\n\f\v")
 
 
 class TermRules:

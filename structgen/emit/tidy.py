@@ -35,6 +35,8 @@ def _inline(start: PlainRule) -> None:
             body = symbols(symbol.body)
             if len(body) == 1 and not isinstance(body[0], Counted):
                 return (symbol._replace(body=body[0]),)
+            if len(body) == 1 and isinstance(body[0], Counted) and body[0].low <= 1 and symbol[1:] == (0, 1):
+                return (body[0]._replace(low=0),)
             return (symbol,) if body else ()
         if not isinstance(symbol, PlainRule) or symbol not in settled or len(symbol.options) != 1:
             return (symbol,)

@@ -161,6 +161,17 @@ def test_unique_items_from_a_short_list_are_exact(stock):
     assert stock.accepts(gbnf, '[1, "b", "a"]', "[]", '["a", 1, "a"]') == [True, True, False]
 
 
-def test_a_narrowing_is_stated_at_the_top():
+def test_differences_are_stated_at_the_top():
     schema = {"type": "object", "properties": dict.fromkeys("abcde", True)}
-    assert Grammar.from_json_schema(schema).to_gbnf().startswith("# Where more than 4 keys are declared")
+    assert Grammar.from_json_schema(schema).to_gbnf().splitlines()[:2] == [
+        "# An undeclared key may be written twice.",
+        "# Where more than 4 keys are declared, they keep that order.",
+    ]
+
+
+def test_the_rules_of_an_object_grow_with_its_keys_and_no_faster():
+    def size(count):
+        keys = {f"k{index:04}": True for index in range(count)}
+        return len(Grammar.from_json_schema({"properties": keys, "additionalProperties": False}).to_gbnf())
+
+    assert size(1500) < 4 * size(500)
