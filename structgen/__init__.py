@@ -16,6 +16,9 @@ from structgen.limits import LIMITS, Limits
 
 if TYPE_CHECKING:
     from structgen.backends.vocabulary import Vocabulary
+    from structgen.chat.events import Reply, ToolCall
+    from structgen.chat.tools import Tool
+    from structgen.tasks.agent import Agent, AgentError
     from structgen.chat.templates import ChatTemplate
     from structgen.engine import Matcher, fill_bitmasks
     from structgen.frontends.json_schema import JsonSchema, ValidationError
@@ -30,6 +33,9 @@ if TYPE_CHECKING:
 # Each of these is imported on first use, so that a program pays only for the dependencies that it needs.
 _HOMES = {
     "backends.vocabulary": ["Vocabulary"],
+    "chat.events": ["Reply", "ToolCall"],
+    "chat.tools": ["Tool"],
+    "tasks.agent": ["Agent", "AgentError"],
     "chat.templates": ["ChatTemplate"],
     "engine": ["Matcher", "fill_bitmasks"],
     "frontends.json_schema": ["JsonSchema", "ValidationError"],
@@ -44,6 +50,8 @@ _HOMES = {
 
 __all__ = [
     "LIMITS",
+    "Agent",
+    "AgentError",
     "ChatTemplate",
     "Classification",
     "ContextOverflowError",
@@ -62,10 +70,13 @@ __all__ = [
     "Matcher",
     "Model",
     "ModelError",
+    "Reply",
     "Result",
     "SavedState",
     "StructgenError",
     "TokenError",
+    "Tool",
+    "ToolCall",
     "TruncatedError",
     "Usage",
     "UsageError",

@@ -98,6 +98,10 @@ class Concat(Term):
             return self
         return then(self.head.clamped(length), self.tail.clamped(length))
 
+    @cython.cfunc
+    def openings(self) -> list[Any]:
+        return [(self.head, UNBOUNDED), (self.tail, UNBOUNDED)] if self.head.nullable else [(self.head, UNBOUNDED)]
+
 
 @cython.final
 @cython.no_gc
@@ -124,6 +128,10 @@ class Union(Term):
         if self.largest_count <= length:
             return self
         return union_of([cython.cast(Term, part).clamped(length) for part in self.parts])
+
+    @cython.cfunc
+    def openings(self) -> list[Any]:
+        return [(part, UNBOUNDED) for part in self.parts if cython.cast(Term, part).most == UNBOUNDED]
 
 
 @cython.final
@@ -193,11 +201,16 @@ class Intersection(Searched):
 
     @cython.cfunc
     def clamped(self, length: cython.int) -> Term:
+        openings = self.openings() if self.most > length else []
+        return openings[0][0] if openings and openings[0][1] >= length else self
+
+    @cython.cfunc
+    def openings(self) -> list[Any]:
         part = self.bounded_part()
-        if part is None or self.most <= length:
-            return self
+        if part is None:
+            return []
         part.survey()
-        return part if cython.cast(Term, self.parts[1]).most >= length + part.slack else self
+        return [(part, max(cython.cast(Term, self.parts[1]).most - part.slack, 0))]
 
 
 @cython.final

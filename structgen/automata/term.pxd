@@ -34,6 +34,7 @@ cdef class Term:
     cdef void forget(self)
     cdef Term after(self, int code)
     cdef Term clamped(self, int length)
+    cdef list openings(self)
     cdef void survey(self)
 
 @cython.no_gc

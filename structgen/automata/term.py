@@ -27,7 +27,7 @@ _capacity = cython.declare(cython.longlong, 0)
 _interned: dict[object, Term] = cython.declare(dict, {})
 _interned_objects: dict[object, Term] = cython.declare(dict, {})
 """Keys other than bytes and text stand apart, since one of them would make the cycle collector visit the table."""
-_expanded: dict[Term, None] = cython.declare(dict, {})
+_expanded: dict[Term, object] = cython.declare(dict, {})
 _pinned: dict[object, Term] = {}
 
 
@@ -156,6 +156,11 @@ class Term:
     def clamped(self, length: cython.int) -> Term:
         """A term with smaller counts that no text of up to `length` characters can tell from this one."""
         return self
+
+    @cython.cfunc
+    def openings(self) -> list[Any]:
+        """Pairs of a simpler term and a length, up to which a text that can start that term can start this one."""
+        return []
 
     @cython.cfunc
     def survey(self) -> cython.void:

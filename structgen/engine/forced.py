@@ -80,11 +80,11 @@ def _may_write_further(graph: StateGraph, state: State, rest: bytes) -> cython.b
     """Whether an allowed token covers all the forced text that is left, and more. The model may prefer that one."""
     trie = graph.table.scanner.trie
     node: cython.int = -1 if state.unfinished else trie.follow(rest.decode())
-    if node < 0 or trie.own_end[node] == trie.end[node]:
+    if node < 0 or trie.nodes[node].own_end == trie.nodes[node].end:
         return False
     words: vector[cython.uint] = vector[cython.uint](graph.table.scanner.words)
     graph.mask_of(state).write(words.data(), words.size())
-    for rank in range(trie.own_end[node], trie.end[node]):
+    for rank in range(trie.nodes[node].own_end, trie.nodes[node].end):
         if words[trie.tokens[rank] >> 5] >> (trie.tokens[rank] & 31) & 1:
             return True
     return False

@@ -1,4 +1,5 @@
+from structgen.automata.json_strings cimport Quoted
 from structgen.automata.term cimport Moves, Term, empty, nothing
 
 cdef int class_of(int code) noexcept
-cdef void find_horizon(Term term, int furthest)
+cdef Moves with_horizon(Term term, int furthest)

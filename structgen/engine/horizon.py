@@ -9,6 +9,7 @@ from __future__ import annotations
 import cython
 from cython.cimports.libcpp.vector import vector
 
+from structgen.automata.json_strings import Quoted
 from structgen.automata.term import Moves, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads horizon.pxd
@@ -98,26 +99,61 @@ def _keep_classes_to(moves: Moves, target: Term) -> cython.void:
 
 
 @cython.cfunc
-def find_horizon(term: Term, furthest: cython.int) -> cython.void:
-    """Fill the `safe_` fields of the term's moves, following its main path for at most `furthest` characters.
+@cython.exceptval(check=False)
+def _worth(moves: Moves, depth: cython.int) -> cython.int:
+    """Letters are the upper classes, and few tokens are longer than a dozen characters."""
+    worth: cython.int = 0
+    for index in range(64):
+        worth += (moves.safe_low >> index & 1) + 4 * (moves.safe_high >> index & 1)
+    return worth * min(depth, 12)
+
+
+@cython.cfunc
+def _follow_main_path(moves: Moves, term: Term, furthest: cython.int) -> cython.void:
+    target = _main_target(moves)
+    if target is nothing:
+        return
+    _keep_classes_to(moves, target)
+    moves.safe_depth = _FOR_EVER if target is term else 1
+    if target is not term and furthest > 1:
+        beyond = with_horizon(target, furthest - 1)
+        # Going further is not worth losing all the letters.
+        if beyond.safe_depth > 0 and (moves.safe_high & beyond.safe_high or not moves.safe_high):
+            moves.safe_low &= beyond.safe_low
+            moves.safe_high &= beyond.safe_high
+            moves.safe_depth = min(beyond.safe_depth + 1, _FOR_EVER)
+
+
+@cython.cfunc
+def _borrow(moves: Moves, other: Moves, room: cython.longlong) -> cython.void:
+    """Take over another term's horizon, up to `room` characters, if that is the better one."""
+    depth: cython.int = min(other.safe_depth, room)
+    if depth > 0 and (moves.safe_depth < 0 or _worth(other, depth) > _worth(moves, moves.safe_depth)):
+        moves.safe_low, moves.safe_high, moves.safe_depth = other.safe_low, other.safe_high, depth
+
+
+@cython.cfunc
+def with_horizon(term: Term, furthest: cython.int) -> Moves:
+    """The term's moves with their `safe_` fields filled, looking at most `furthest` characters ahead.
 
     A depth of 0 means not known yet, and -1 that there is no horizon.
     """
     moves = term.live_moves()
     if moves.safe_depth:
-        return
-    target = _main_target(moves)
-    if target is nothing:
-        moves.safe_depth = -1
-        return
-    _keep_classes_to(moves, target)
-    moves.safe_depth = _FOR_EVER if target is term else 1
-    if target is term or furthest <= 1:
-        return
-    find_horizon(target, furthest - 1)
-    beyond = target.live_moves()
-    # Letters are the upper classes. Going further is not worth losing all of them.
-    if beyond.safe_depth > 0 and (moves.safe_high & beyond.safe_high or not moves.safe_high):
-        moves.safe_low &= beyond.safe_low
-        moves.safe_high &= beyond.safe_high
-        moves.safe_depth = min(beyond.safe_depth + 1, _FOR_EVER)
+        return moves
+    moves.safe_depth = -1
+    if moves.size() <= 1 and (moves.size() == 0 or moves.low(0) == moves.high(0)):
+        return moves
+    # Other threads may read the fields meanwhile, so they are worked out on the side.
+    found = Moves()
+    found.bounds, found.targets, found.safe_depth = moves.bounds, moves.targets, -1
+    if isinstance(term, Quoted):
+        _borrow(found, with_horizon(cython.cast(Quoted, term).inner, furthest), _FOR_EVER)
+        for code in 0, 9, 10, 13, ord('"'), ord("\\"):
+            _drop_class(found, code)
+    else:
+        _follow_main_path(found, term, furthest)
+        for opening, room in term.openings():
+            _borrow(found, with_horizon(opening, furthest), room)
+    moves.safe_low, moves.safe_high, moves.safe_depth = found.safe_low, found.safe_high, found.safe_depth
+    return moves

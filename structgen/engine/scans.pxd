@@ -3,7 +3,7 @@ from libcpp.vector cimport vector
 
 from structgen.automata.json_strings cimport Quoted
 from structgen.automata.term cimport Moves, Term, empty, nothing, packed
-from structgen.engine.horizon cimport find_horizon
+from structgen.engine.horizon cimport with_horizon
 from structgen.engine.trie cimport UNFINISHED, Trie
 
 @cython.final

@@ -14,7 +14,7 @@ from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads scans.pxd
     from structgen.automata.term import empty, nothing, packed
-    from structgen.engine.horizon import find_horizon
+    from structgen.engine.horizon import with_horizon
     from structgen.engine.trie import UNFINISHED
 
 _LOW_HALF = cython.declare(cython.longlong, 0xFFFFFFFF)
@@ -63,6 +63,8 @@ class _Walk:
     trie: Trie
     longest: cython.int
     runs: vector[cython.longlong]
+    run_begin: cython.int
+    run_end: cython.int
     exits: vector[cython.longlong]
     finishers: vector[cython.int]
 
@@ -71,20 +73,26 @@ class _Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def take(self, begin: cython.int, end: cython.int) -> cython.void:
-        if not self.runs.empty() and self.runs.back() & _LOW_HALF == begin:
-            self.runs[self.runs.size() - 1] += end - begin
+        if begin == self.run_end:
+            self.run_end = end
         elif begin < end:
-            self.runs.push_back(cython.cast(cython.longlong, begin) << 32 | end)
+            if self.run_begin < self.run_end:
+                self.runs.push_back(cython.cast(cython.longlong, self.run_begin) << 32 | self.run_end)
+            self.run_begin, self.run_end = begin, end
 
     @cython.cfunc
     def across(
         self, term: Term, labels: cython.p_int, nodes: cython.p_int, at: cython.int, stop: cython.int
     ) -> cython.bint:
-        """Try the labels from `at` to below `stop`; without `nodes`, an index is its own node. Were all taken whole?"""
-        trie, moves = self.trie, term.known_moves or term.live_moves()
-        if not moves.safe_depth:
-            find_horizon(term, self.longest)
+        """Try the labels from `at` to below `stop`, and say whether all their tokens were taken.
+
+        Without `nodes`, each index is its own node.
+        """
+        moves = term.known_moves
+        if moves is None or not moves.safe_depth:
+            moves = with_horizon(term, self.longest)
         bounds: cython.p_int = moves.bounds.data()
         count: cython.int = moves.bounds.size() >> 1
         left_out: cython.int = stop - at
@@ -92,49 +100,43 @@ class _Walk:
         while at < stop and move < count:
             if labels[at] > bounds[2 * move + 1]:
                 move += 1
-            elif labels[at] < bounds[2 * move]:
+                continue
+            if labels[at] < bounds[2 * move]:
                 at = lower_bound(labels + at + 1, labels + stop, bounds[2 * move]) - labels
-            else:
-                node: cython.int = nodes[at] if nodes else at
-                if trie.height[node] <= moves.safe_depth and not (
-                    trie.classes_low[node] & ~moves.safe_low | trie.classes_high[node] & ~moves.safe_high
-                ):
-                    self.take(trie.begin[node], trie.end[node])
-                    left_out -= 1
-                else:
-                    left_out -= self.enter(node, cython.cast(Term, cython.cast(tuple, moves.targets)[move]))
-                at += 1
+                continue
+            index: cython.int = nodes[at] if nodes else at
+            node = cython.address(self.trie.nodes[index])
+            at += 1
+            if node.height <= moves.safe_depth and not (
+                node.classes_low & ~moves.safe_low | node.classes_high & ~moves.safe_high
+            ):
+                self.take(node.begin, node.end)
+                left_out -= 1
+                continue
+            self.take(node.begin, node.own_end)
+            target = cython.cast(Term, cython.cast(tuple, moves.targets)[move])
+            if target is empty:
+                for rank in range(node.begin, node.own_end):
+                    self.finishers.push_back(self.trie.tokens[rank])
+            if node.height == 1 or self.across(
+                target, self.trie.labels.data(), cython.NULL, node.first_child, node.last_child
+            ):
+                left_out -= 1  # where the lexeme itself takes every token, what could follow it adds nothing
+            elif target.nullable:
+                self.exits.push_back(index)
         if labels[stop - 1] >= UNFINISHED and count and bounds[2 * count - 1] >= 0x80:
-            at = lower_bound(labels + at, labels + stop, UNFINISHED) - labels
-            while at < stop:
-                tail: cython.int = labels[at] - UNFINISHED
-                if moves.overlaps(trie.unfinished_low[tail], trie.unfinished_high[tail]):
-                    node = nodes[at] if nodes else at
-                    self.take(trie.begin[node], trie.end[node])
+            for place in range(lower_bound(labels + at, labels + stop, UNFINISHED) - labels, stop):
+                tail: cython.int = labels[place] - UNFINISHED
+                if moves.overlaps(self.trie.unfinished_low[tail], self.trie.unfinished_high[tail]):
+                    node = cython.address(self.trie.nodes[nodes[place] if nodes else place])
+                    self.take(node.begin, node.end)
                     left_out -= 1
-                at += 1
         return left_out == 0
-
-    @cython.cfunc
-    def enter(self, node: cython.int, term: Term) -> cython.bint:
-        """Go on below a node whose label left the lexeme at `term`. Was everything there taken?"""
-        trie = self.trie
-        self.take(trie.begin[node], trie.own_end[node])
-        if term is empty:
-            for rank in range(trie.begin[node], trie.own_end[node]):
-                self.finishers.push_back(trie.tokens[rank])
-        first: cython.int = trie.first_child[node]
-        stop: cython.int = trie.first_child[node + 1]
-        if first == stop or (term is not empty and self.across(term, trie.labels.data(), cython.NULL, first, stop)):
-            return True
-        # Where the lexeme itself takes every token, what could follow it adds nothing.
-        if term.nullable:
-            self.exits.push_back(node)
-        return False
 
     @cython.cfunc
     def merge_runs(self) -> cython.int:
         """Put the runs in order, without overlaps, and count their tokens."""
+        self.take(-2, -1)  # closes the last run
         if not is_sorted(self.runs.begin(), self.runs.end()):
             sort(self.runs.begin(), self.runs.end())
         count: cython.int = 0
@@ -153,7 +155,7 @@ class Scanner:
     """The scans of one vocabulary, kept up to `LIMITS.cache_memory`."""
 
     def __init__(self, trie: Trie, size: cython.int) -> None:
-        self.trie, self.words, self.longest, self.memory = trie, (size + 31) // 32, trie.height[0] - 1, 0
+        self.trie, self.words, self.longest, self.memory = trie, (size + 31) // 32, trie.nodes[0].height - 1, 0
         self.cursors: dict[bytes, Cursor] = {}
         self.bitsets: dict[bytes, bytes] = {}
         self.in_use: list[Cursor] = []
@@ -216,8 +218,8 @@ class Scanner:
         if string is nothing:
             cuts.push_back(node)
             return
-        for child in range(trie.first_child[node], trie.first_child[node + 1]):
-            if trie.classes_low[child] & _QUOTE_CLASS:
+        for child in range(trie.nodes[node].first_child, trie.nodes[node].last_child):
+            if trie.nodes[child].classes_low & _QUOTE_CLASS:
                 self._find_cuts(child, string, plain, cuts)
 
     @cython.cfunc
@@ -225,10 +227,10 @@ class Scanner:
         walk = _Walk(self.trie, self.longest)
         if not cursor.nodes.empty():
             walk.across(term, cursor.labels.data(), cursor.nodes.data(), 0, cursor.nodes.size())
-        if walk.runs.empty() and walk.exits.empty():
+        count: cython.int = walk.merge_runs()
+        if not count and walk.exits.empty():
             return self.blank
         scan = Scan()
-        count: cython.int = walk.merge_runs()
         if count * 8 > self.words:
             scan.bits = self._bitset(cython.address(walk.runs), count)
         else:
@@ -271,7 +273,7 @@ class Scanner:
         trie, cursor = self.trie, Cursor(depth)
         children: vector[cython.longlong] = vector[cython.longlong]()
         for parent in parents[0]:
-            for child in range(trie.first_child[parent], trie.first_child[parent + 1]):
+            for child in range(trie.nodes[parent].first_child, trie.nodes[parent].last_child):
                 children.push_back(cython.cast(cython.longlong, trie.labels[child]) << 32 | child)
         sort(children.begin(), children.end())
         for index in range(children.size()):
@@ -279,7 +281,7 @@ class Scanner:
                 node: cython.int = children[index] & _LOW_HALF
                 cursor.labels.push_back(children[index] >> 32)
                 cursor.nodes.push_back(node)
-                if trie.classes_low[node] & _QUOTE_CLASS:
+                if trie.nodes[node].classes_low & _QUOTE_CLASS:
                     cursor.quoting.push_back(node)
         self.memory += len(key) + 12 * children.size() + _BYTES_PER_SCAN
         self.cursors[key] = cursor

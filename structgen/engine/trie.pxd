@@ -6,12 +6,17 @@ from structgen.engine.utf8 cimport completions_of, split_characters
 
 cdef int UNFINISHED
 
+cdef struct Branch:
+    unsigned long long classes_low, classes_high
+    int height
+    int first_child, last_child
+    int begin, own_end, end
+
 @cython.final
 @cython.no_gc
 cdef class Trie:
-    cdef vector[int] tokens, labels, first_child, begin, own_end, end, height, unfinished_low, unfinished_high
-    cdef vector[unsigned long long] classes_low, classes_high
-    cdef int child(self, int node, int label) noexcept
+    cdef vector[Branch] nodes
+    cdef vector[int] labels, tokens, unfinished_low, unfinished_high
     cdef int follow(self, str characters)
     cdef void _grow(self, vector[int]* spellings, vector[int]* starts)
     cdef void _summarise(self)

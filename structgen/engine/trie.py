@@ -7,6 +7,8 @@ from cython.cimports.libcpp.algorithm import lower_bound
 from cython.cimports.libcpp.vector import vector
 
 if not cython.compiled:  # for type checkers: the compiler reads trie.pxd
+    from typing import Any as Branch
+
     from structgen.engine.horizon import class_of
     from structgen.engine.utf8 import completions_of, split_characters
 
@@ -18,21 +20,15 @@ UNFINISHED = 0x110000
 @cython.no_gc
 @cython.cclass
 class Trie:
-    """Node 0 is the root. The children of node n are first_child[n] to below first_child[n + 1], in label order.
+    """Node 0 is the root. A node's children are `first_child` to below `last_child`, in the order of their labels.
 
-    The tokens under a node are tokens[begin[n] : end[n]], and those before own_end[n] end at it. `height` and
-    `classes_` describe its label and everything below it, for comparison with a term's horizon.
+    The tokens under a node are tokens[begin:end], and those before `own_end` end at it. `height` and `classes_`
+    describe its label and everything below it, for comparison with a term's horizon.
     """
 
-    tokens: vector[cython.int]
+    nodes: vector[Branch]
     labels: vector[cython.int]
-    first_child: vector[cython.int]
-    begin: vector[cython.int]
-    own_end: vector[cython.int]
-    end: vector[cython.int]
-    height: vector[cython.int]
-    classes_low: vector[cython.ulonglong]
-    classes_high: vector[cython.ulonglong]
+    tokens: vector[cython.int]
     unfinished_low: vector[cython.int]
     unfinished_high: vector[cython.int]
 
@@ -69,60 +65,57 @@ class Trie:
     def _grow(
         self, spellings: cython.pointer[vector[cython.int]], starts: cython.pointer[vector[cython.int]]
     ) -> cython.void:
-        """Split the sorted tokens breadth first, which puts siblings side by side."""
+        """Split the sorted tokens depth first, so that a walk reads memory in order."""
         depths: vector[cython.int] = vector[cython.int](1, 0)
+        waiting: vector[cython.int] = vector[cython.int](1, 0)
         self.labels.push_back(0)
-        self.begin.push_back(0)
-        self.end.push_back(self.tokens.size())
-        node: cython.size_t = 0
-        while node < self.labels.size():
+        self.nodes.resize(1)
+        self.nodes[0].end = self.tokens.size()
+        while not waiting.empty():
+            node: cython.int = waiting.back()
+            waiting.pop_back()
             depth: cython.int = depths[node]
-            rank: cython.int = self.begin[node]
-            while rank < self.end[node] and starts[0][rank] + depth == starts[0][rank + 1]:
+            rank: cython.int = self.nodes[node].begin
+            end: cython.int = self.nodes[node].end
+            while rank < end and starts[0][rank] + depth == starts[0][rank + 1]:
                 rank += 1
-            self.own_end.push_back(rank)
-            self.first_child.push_back(self.labels.size())
-            while rank < self.end[node]:
-                label: cython.int = spellings[0][starts[0][rank] + depth]
-                self.labels.push_back(label)
-                self.begin.push_back(rank)
+            self.nodes[node].own_end, self.nodes[node].first_child = rank, self.nodes.size()
+            while rank < end:
+                child: cython.int = self.nodes.size()
+                self.nodes.resize(child + 1)
+                self.labels.push_back(spellings[0][starts[0][rank] + depth])
                 depths.push_back(depth + 1)
-                while rank < self.end[node] and spellings[0][starts[0][rank] + depth] == label:
+                self.nodes[child].begin = rank
+                while rank < end and spellings[0][starts[0][rank] + depth] == self.labels[child]:
                     rank += 1
-                self.end.push_back(rank)
-            node += 1
-        self.first_child.push_back(self.labels.size())
+                self.nodes[child].end = rank
+            self.nodes[node].last_child = self.nodes.size()
+            for child in range(self.nodes.size() - 1, self.nodes[node].first_child - 1, -1):
+                waiting.push_back(child)
+        self.nodes.shrink_to_fit()
 
     @cython.cfunc
     def _summarise(self) -> cython.void:
-        count: cython.int = self.labels.size()
-        self.height.resize(count, 1)
-        self.classes_low.resize(count, 0)
-        self.classes_high.resize(count, 0)
-        for node in range(count - 1, -1, -1):
-            own_class: cython.int = class_of(self.labels[node])
+        count: cython.int = self.nodes.size()
+        for index in range(count - 1, -1, -1):
+            node = cython.address(self.nodes[index])
+            own_class: cython.int = class_of(self.labels[index])
             bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (own_class & 63)
-            self.classes_low[node], self.classes_high[node] = bit * (own_class < 64), bit * (own_class >= 64)
-            for child in range(self.first_child[node], self.first_child[node + 1]):
-                self.height[node] = max(self.height[node], self.height[child] + 1)
-                self.classes_low[node] |= self.classes_low[child]
-                self.classes_high[node] |= self.classes_high[child]
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def child(self, node: cython.int, label: cython.int) -> cython.int:
-        """The child with this label, or -1."""
-        labels: cython.p_int = self.labels.data()
-        last: cython.int = self.first_child[node + 1]
-        found: cython.int = lower_bound(labels + self.first_child[node], labels + last, label) - labels
-        return found if found < last and labels[found] == label else -1
+            node.height, node.classes_low, node.classes_high = 1, bit * (own_class < 64), bit * (own_class >= 64)
+            for child in range(node.first_child, node.last_child):
+                node.height = max(node.height, self.nodes[child].height + 1)
+                node.classes_low |= self.nodes[child].classes_low
+                node.classes_high |= self.nodes[child].classes_high
 
     @cython.cfunc
     def follow(self, characters: str) -> cython.int:
         """The node that spells the text, or -1."""
+        labels: cython.p_int = self.labels.data()
         node: cython.int = 0
         for character in characters:
-            node = self.child(node, ord(character))
-            if node < 0:
-                break
+            code: cython.int = ord(character)
+            last: cython.int = self.nodes[node].last_child
+            node = lower_bound(labels + self.nodes[node].first_child, labels + last, code) - labels
+            if node == last or labels[node] != code:
+                return -1
         return node
