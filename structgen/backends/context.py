@@ -45,7 +45,10 @@ class Context(Protocol):
 
     def export(self, sequence: int) -> bytes: ...
 
-    def restore(self, sequence: int, data: bytes) -> None:
-        """Fill an empty sequence with exported data."""
+    def restore(self, sequence: int, data: bytes, length: int) -> bool:
+        """Fill an empty sequence with exported data, which must be that of `length` tokens.
+
+        False if it cannot be rewound, because a sliding window had passed over the start of it.
+        """
 
     def close(self) -> None: ...

@@ -5,6 +5,7 @@ llama.cpp aborts the process on an oversized batch or an unknown sequence, so th
 
 import ctypes
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -47,6 +48,16 @@ class LlamaContext:
         self._memory, self._batch = memory, batch
         self._width = len(weights.vocabulary)
         self.batch_size = llama.llama_n_batch(handle)
+        # OpenMP keeps a team for each thread that has run a pass, and stops spinning once they outnumber the cores.
+        with ThreadPoolExecutor(1) as passing_thread:
+            self.can_rewind &= passing_thread.submit(self._try_rewinding).result()
+
+    def _try_rewinding(self) -> bool:
+        """Some attention caches cannot drop a tail either, and only say so when asked to. This also warms the model."""
+        self.evaluate([Entry(0, 0, 0, False), Entry(0, 1, 0, True)])
+        rewound = llama.llama_memory_seq_rm(self._memory, 0, 1, -1)
+        self.truncate(0, 0)
+        return bool(rewound)
 
     def _parameters(self) -> llama.llama_context_params:
         settings = self._settings
@@ -114,12 +125,15 @@ class LlamaContext:
             raise ModelError("llama.cpp could not export the state")
         return bytes(buffer)
 
-    def restore(self, sequence: int, data: bytes) -> None:
+    def restore(self, sequence: int, data: bytes, length: int) -> bool:
         buffer = (ctypes.c_uint8 * len(data)).from_buffer_copy(data)
         with native_errors() as errors:
             restored = llama.llama_state_seq_set_data(self._handle, buffer, len(data), self._checked(sequence))
         if not restored:
             raise ModelError(f"llama.cpp could not restore the state: {'; '.join(errors)}")
+        if llama.llama_memory_seq_pos_max(self._memory, sequence) != length - 1:
+            raise ModelError("the state's data does not belong to its tokens")
+        return bool(llama.llama_memory_seq_pos_min(self._memory, sequence) == 0)
 
     def _checked(self, sequence: int) -> int:
         if not 0 <= sequence < self.sequences:

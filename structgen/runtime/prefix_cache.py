@@ -20,6 +20,8 @@ class _Run:
     parent: "_Run | None"
     holders: set[int]
     children: "list[_Run]" = field(default_factory=list)
+    floor: int = 0
+    """The shortest prefix that can be reused through this run."""
 
     @property
     def end(self) -> int:
@@ -43,8 +45,8 @@ class PrefixCache:
         self._tips = [self._root] * context.sequences
         """The run with which each sequence ends."""
         self._unused = list(reversed(range(context.sequences)))
-        self._cached: dict[int, None] = {}
-        """Released sequences, least recently used first."""
+        self._cached: dict[int, bool] = {}
+        """Released sequences, least recently used first, and whether each has lately been reused."""
         self.used = 0
         """Cells in use."""
 
@@ -62,7 +64,7 @@ class PrefixCache:
             seen = max(seen, reach)
             if reach == run.end:
                 unvisited += run.children
-            if reach > reusable:
+            if reach > reusable and reach >= run.floor:
                 usable = [holder for holder in run.holders if self._context.can_rewind or self.length(holder) == reach]
                 if usable:
                     reusable, source = reach, usable[0]
@@ -72,11 +74,11 @@ class PrefixCache:
         """A sequence of the caller's own that holds as many of the leading tokens as can be reused."""
         _, length, source = self.match(tokens)
         if source in self._cached:
-            self._cached[source] = self._cached.pop(source)
-            if not self._unused and len(self._cached) == 1:  # The source is the only sequence to be had.
-                del self._cached[source]
+            del self._cached[source]
+            if not self._unused and not self._cached:  # The source is the only sequence to be had.
                 self.truncate(source, length)
                 return source
+            self._cached[source] = True
         return self._fork(source, length)
 
     def _fork(self, source: int, length: int) -> int:
@@ -95,7 +97,7 @@ class PrefixCache:
         run = next((run for run in _upwards(self._tips[sequence]) if run.start < length), self._root)
         if run.parent is None or run.end == length:
             return run
-        head = _Run(run.tokens[: length - run.start], run.start, run.parent, set(run.holders), [run])
+        head = _Run(run.tokens[: length - run.start], run.start, run.parent, set(run.holders), [run], run.floor)
         run.parent.children[run.parent.children.index(run)] = head
         run.tokens, run.start, run.parent = run.tokens[length - run.start :], length, head
         return head
@@ -131,7 +133,7 @@ class PrefixCache:
         if tip is self._root or any(self._context.can_rewind or self._tips[other] is tip for other in others):
             self.discard(sequence)
         else:
-            self._cached[sequence] = None
+            self._cached[sequence] = False
             # Attention skips over cached cells one by one, so a crowd of them slows every pass of a batch.
             if len(self._cached) > max(self._context.sequences - self._context.parallel, 1):
                 self._evict_least_useful()
@@ -149,9 +151,10 @@ class PrefixCache:
         """Cache an exported sequence. The caller has made room for it."""
         sequence = self.acquire([])
         try:
-            self._context.restore(sequence, data)
+            can_rewind = self._context.restore(sequence, data, len(tokens))
             for token in tokens:
                 self.extend(sequence, token)
+            self._tips[sequence].floor = 0 if can_rewind else len(tokens)
         finally:
             self.release(sequence)
 
@@ -168,13 +171,16 @@ class PrefixCache:
         return True
 
     def _evict_least_useful(self) -> None:
-        """The oldest that is a mere twig of another, so that one prompt's forks do not push other prompts out."""
+        """The oldest twig, so that one prompt's forks push out neither other prompts nor their own snapshot."""
         older = list(self._cached)[:-1] or list(self._cached)
         self._evict(next(filter(self._is_twig, older), older[0]))
+        if older[0] in self._cached:
+            self._cached[older[0]] = False
 
     def _is_twig(self, sequence: int) -> bool:
-        own = sum(len(run.tokens) for run in _upwards(self._tips[sequence]) if len(run.holders) == 1)
-        return self._context.can_rewind and own <= _TWIG
+        if not self._context.can_rewind:
+            return not self._cached[sequence]
+        return sum(len(run.tokens) for run in _upwards(self._tips[sequence]) if len(run.holders) == 1) <= _TWIG
 
     def _evict(self, sequence: int) -> None:
         del self._cached[sequence]

@@ -35,6 +35,7 @@ def reciting(vocabulary, text, after=b">"):
 
 class FakeContext:
     fingerprint = "fake"
+    restores_all = True
 
     def __init__(self, logits, *, size=1024, sequences=8, parallel=6, batch_size=128, can_rewind=True):
         self.logits = logits
@@ -89,10 +90,12 @@ class FakeContext:
     def export(self, sequence):
         return json.dumps(self.cells[sequence]).encode()
 
-    def restore(self, sequence, data):
+    def restore(self, sequence, data, length):
         assert not self.cells[sequence]
         self.cells[sequence] = json.loads(data)
+        assert len(self.cells[sequence]) == length
         self._check_size()
+        return self.restores_all
 
     def close(self):
         self.closed = True

@@ -86,6 +86,22 @@ def test_the_least_recently_used_prefix_is_evicted(rig):
     assert [one.run(prompt, max_tokens=1).usage.cached_tokens for prompt in prompts] == [0, 0, 39, 0, 39, 0]
 
 
+def test_forks_of_one_prompt_do_not_push_out_another(rig):
+    one = rig(sequences=8, parallel=4)
+    one.run(b"a" * 50, max_tokens=1)
+    for job in one.scheduler.submit_all([one.request(b"b" * 50 + bytes([n]), max_tokens=2) for n in range(20)]):
+        job.result()
+    assert one.run(b"a" * 50, max_tokens=1).usage.cached_tokens == 49
+
+
+@pytest.mark.parametrize(("restores_all", "reused"), [(True, 10), (False, 0)])
+def test_a_restored_sliding_window_is_reused_only_whole(rig, restores_all, reused):
+    state, other = rig().scheduler.evaluate(list(b"0123456789abcdef")), rig()
+    other.context.restores_all = restores_all
+    assert other.run(state.tokens, state=state, max_tokens=1).usage.cached_tokens == 15
+    assert other.run(b"0123456789!", max_tokens=1).usage.cached_tokens == reused
+
+
 def test_a_long_prompt_does_not_starve_a_running_answer(rig):
     one = rig()
     reached, resume = one.context.pause_at(2)

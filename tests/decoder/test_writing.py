@@ -35,6 +35,12 @@ def test_forced_tokens_save_passes_and_change_no_text(rig):
     assert plain.usage.passes - forcing.usage.passes == forcing.usage.forced_tokens > 10
 
 
+def test_a_choice_and_its_forced_text_are_respelt_together(rig):
+    grammar = Grammar.from_regex("abc!|z")
+    completion = rig().run(grammar=grammar, hook=lambda step: ord("a"))
+    assert [(token.piece, token.origin) for token in completion.tokens] == [(b"abc", "sampled"), (b"!", "forced")]
+
+
 def test_an_output_with_no_choice_needs_no_pass(rig):
     one = rig()
     assert one.run(grammar=Grammar.literal("only this")).text == "only this"
