@@ -2,7 +2,7 @@
 
 from structgen.automata.charset import MAX_CODE, CharSet
 from structgen.automata.json_strings import Quoted, quoted, without
-from structgen.automata.machines import Automaton, machine, span_of, until
+from structgen.automata.machines import Automaton, any_of, machine, span_of, until
 from structgen.automata.regular import (
     ANY_CHAR,
     ANY_TEXT,
@@ -40,6 +40,7 @@ __all__ = [
     "Term",
     "Text",
     "Union",
+    "any_of",
     "chars",
     "complement",
     "concat",

@@ -10,13 +10,15 @@ from cython.cimports.libcpp.algorithm import sort
 from cython.cimports.libcpp.vector import vector
 
 from structgen.automata.charset import CharSet
-from structgen.automata.regular import ANY_CHAR, ANY_TEXT, complement, concat, intersection, text
+from structgen.automata.regular import ANY_CHAR, ANY_TEXT, complement, concat, intersection, union
 from structgen.automata.term import Moves, Searched, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads machines.pxd
+    from structgen.automata.regular import text
     from structgen.automata.term import UNBOUNDED, key_of, nothing, proven, recall, remember
 
 _SPAN = cython.declare(cython.int, 7)
+_FEW_WORDS = cython.declare(cython.int, 32)
 
 
 class Automaton(Protocol):
@@ -113,6 +115,51 @@ def span_of(source: str) -> Term:
     for offset in range(len(source)):
         span.ends.push_back(offset)
     return span if span.live_moves().size() else nothing
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class _Words(Term):
+    """What is left of words[start:stop], which are sorted and share their first `offset` characters."""
+
+    words: tuple[str, ...]
+    start: cython.Py_ssize_t
+    stop: cython.Py_ssize_t
+    offset: cython.Py_ssize_t
+
+    def __init__(
+        self, words: tuple[str, ...], start: cython.Py_ssize_t, stop: cython.Py_ssize_t, offset: cython.Py_ssize_t
+    ) -> None:
+        least: cython.longlong = UNBOUNDED
+        most: cython.longlong = 0
+        for index in range(start, stop):
+            least, most = min(least, len(words[index])), max(most, len(words[index]))
+        Term.__init__(self, least - offset, most - offset)
+        self.words, self.start, self.stop, self.offset = words, start, stop, offset
+
+    @cython.cfunc
+    def derive(self) -> Moves:
+        moves, words, offset = Moves(), self.words, self.offset
+        start: cython.Py_ssize_t = self.start + self.nullable
+        while start < self.stop:
+            code: cython.int = ord(words[start][offset])
+            stop: cython.Py_ssize_t = start + 1
+            while stop < self.stop and ord(words[stop][offset]) == code:
+                stop += 1
+            rest = text(words[start][offset + 1 :]) if stop == start + 1 else _Words(words, start, stop, offset + 1)
+            moves.add(code, code, rest)
+            start = stop
+        return moves
+
+
+def any_of(texts: Iterable[str]) -> Term:
+    """Any one of the texts. Unlike their union, it makes no term for a text until a prefix of it is read."""
+    words = list(dict.fromkeys(texts))
+    if len(words) <= _FEW_WORDS:
+        return union(*[text(word) for word in words])
+    words = [word for word in words if word.isascii() or text(word) is not nothing]
+    return _Words(tuple(sorted(words)), 0, len(words), 0) if words else nothing
 
 
 def until(marker: str) -> Term:

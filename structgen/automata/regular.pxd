@@ -1,5 +1,5 @@
 from structgen.automata.term cimport (
-    UNBOUNDED, Moves, Searched, Term, empty, key_of, nothing, overlay, packed, proven, recall, remember, saturated_product,
+    UNBOUNDED, Moves, Searched, Term, empty, initial_bit, key_of, nothing, overlay, packed, proven, recall, remember, saturated_product,
 )
 
 cdef Term any_char, any_text

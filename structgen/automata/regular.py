@@ -16,6 +16,7 @@ if not cython.compiled:  # for type checkers: the compiler reads regular.pxd
     from structgen.automata.term import (
         UNBOUNDED,
         empty,
+        initial_bit,
         key_of,
         nothing,
         overlay,
@@ -65,7 +66,7 @@ class Text(Term):
 
     def __init__(self, characters: str) -> None:
         Term.__init__(self, len(characters), len(characters))
-        self.text = characters
+        self.text, self.initials = characters, initial_bit(ord(characters[0]))
 
     @cython.cfunc
     def derive(self) -> Moves:
@@ -84,6 +85,7 @@ class Concat(Term):
     def __init__(self, head: Term, tail: Term) -> None:
         Term.__init__(self, head.least + tail.least, head.most + tail.most)
         self.head, self.tail = head, tail
+        self.initials = head.initials | tail.initials if head.nullable else head.initials
         self.inherit(head)
         self.inherit(tail)
 

@@ -27,6 +27,7 @@ cdef class Term:
     cdef long long largest_count, slack
     cdef bint is_least_exact, is_proven, is_endless
     cdef int depth
+    cdef unsigned long long initials
     cdef Moves known_moves
     cdef void inherit(self, Term part)
     cdef Moves derive(self)
@@ -45,6 +46,7 @@ cdef class Searched(Term):
     cdef Moves candidates(self)
 
 cdef Term proven(Term term)
+cdef unsigned long long initial_bit(int code) noexcept
 cdef long long saturated_product(long long length, long long count)
 cdef bytes key_of(long long kind, long long first, long long second, long long third)
 cdef bytes packed(vector[long long]* serials)

@@ -117,6 +117,8 @@ class Term:
         self.is_least_exact = self.is_proven = True
         self.depth = self.largest_count = 0
         self.slack = -1
+        self.initials = ~cython.cast(cython.ulonglong, 0)
+        """The `initial_bit` of every character that can come first, and perhaps more."""
         self.known_moves: Moves | None = None
 
     @cython.cfunc
@@ -148,6 +150,8 @@ class Term:
     @cython.cfunc
     def after(self, code: cython.int) -> Term:
         """The derivative by one character."""
+        if not self.initials & initial_bit(code):
+            return nothing
         moves = self.live_moves()
         index: cython.int = moves.find(code)
         return moves.target(index) if index < moves.size() and moves.low(index) <= code else nothing
@@ -340,6 +344,14 @@ def overlay(layers: list[Moves], cuts: cython.pointer[vector[cython.int]]) -> li
                 pieces[piece].append(moves.target(index))
                 piece += 1
     return pieces
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def initial_bit(code: cython.int) -> cython.ulonglong:
+    """Each ASCII letter has its own bit; other characters share the twelve that are left."""
+    is_letter: cython.bint = ord("a") <= code | 0x20 <= ord("z")
+    return cython.cast(cython.ulonglong, 1) << ((code & 31) + 11 + 26 * (code >= ord("a")) if is_letter else code % 12)
 
 
 @cython.cfunc

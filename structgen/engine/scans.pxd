@@ -2,7 +2,7 @@ cimport cython
 from libcpp.vector cimport vector
 
 from structgen.automata.json_strings cimport Quoted
-from structgen.automata.term cimport Moves, Term, empty, nothing, packed
+from structgen.automata.term cimport Moves, Term, empty, initial_bit, nothing, packed
 from structgen.engine.horizon cimport with_horizon
 from structgen.engine.trie cimport UNFINISHED, Trie
 
@@ -11,6 +11,7 @@ from structgen.engine.trie cimport UNFINISHED, Trie
 cdef class Cursor:
     cdef vector[int] nodes, labels, quoting
     cdef int depth
+    cdef unsigned long long initials
     cdef dict scans
 
 @cython.final

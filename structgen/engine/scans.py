@@ -13,12 +13,13 @@ from structgen.engine.trie import Trie
 from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads scans.pxd
-    from structgen.automata.term import empty, nothing, packed
+    from structgen.automata.term import empty, initial_bit, nothing, packed
     from structgen.engine.horizon import with_horizon
     from structgen.engine.trie import UNFINISHED
 
 _LOW_HALF = cython.declare(cython.longlong, 0xFFFFFFFF)
 _QUOTE_CLASS = cython.declare(cython.ulonglong, cython.cast(cython.ulonglong, 1) << ord('"'))
+_NON_LETTERS = cython.declare(cython.ulonglong, 0xFFF)
 _BYTES_PER_SCAN = cython.declare(cython.int, 250)
 
 
@@ -34,6 +35,7 @@ class Cursor:
     """The nodes with a double quote at or below them."""
 
     def __init__(self, depth: cython.int) -> None:
+        self.initials = 0
         self.depth = depth
         """Lexemes crossed on the way here when it was first made; only a hint for the order of work."""
         self.scans: dict[object, Scan] = {}
@@ -166,6 +168,8 @@ class Scanner:
 
     @cython.cfunc
     def scan(self, term: Term, cursor: Cursor) -> Scan:
+        if not term.initials & cursor.initials:
+            return self.blank
         scan = cython.cast(Scan, cursor.scans.get(term))
         if scan is None:
             scan = self._first_scan(term, cursor)
@@ -281,6 +285,8 @@ class Scanner:
                 node: cython.int = children[index] & _LOW_HALF
                 cursor.labels.push_back(children[index] >> 32)
                 cursor.nodes.push_back(node)
+                is_whole: cython.bint = trie.labels[node] < UNFINISHED
+                cursor.initials |= initial_bit(trie.labels[node]) if is_whole else _NON_LETTERS
                 if trie.nodes[node].classes_low & _QUOTE_CLASS:
                     cursor.quoting.push_back(node)
         self.memory += len(key) + 12 * children.size() + _BYTES_PER_SCAN

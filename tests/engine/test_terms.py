@@ -82,6 +82,11 @@ def test_span_is_every_substring():
     assert regular.span_of("") is NOTHING
 
 
+def test_any_of_many_texts():
+    words = random.Random(0).sample(TEXTS, 100)
+    assert {text for text in TEXTS if regular.any_of([*words, "\ud800", *words]).matches(text)} == set(words)
+
+
 def test_until_stops_at_the_first_marker():
     term = regular.until("aab")
     assert [text for text in TEXTS if term.matches(text)] == [t for t in TEXTS if 0 <= t.find("aab") == len(t) - 3]
