@@ -50,7 +50,7 @@ def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budg
         if len(edges) >= LIMITS.states:
             raise LIMITS.exceeded("states", "writing a pattern as plain rules")
         edges[state] = edges_of(state.moves())
-        budget.spend(1 + len(edges[state]), on="writing a pattern as plain rules")
+        budget.spend(2 + 2 * len(edges[state]), on="writing a pattern as plain rules")
         states.extend(target for _, target in edges[state] if target not in seen)
         seen.update(target for _, target in edges[state])
     labels = {members for leaving in edges.values() for members, _ in leaving}

@@ -36,6 +36,7 @@ def without_guards(start: PlainRule, budget: Budget) -> PlainRule:
     guards = dict.fromkeys(atom.chars for atom in atoms if isinstance(atom, Guard))
     if not guards:
         return start
+    start.is_named = False  # the result takes over its line
     versions = _Versions(rules, list(guards), budget)
     result = PlainRule(start.name, [versions.of_symbol(start, _ANYHOW, 0)], is_named=True)
     versions.builder.fill()

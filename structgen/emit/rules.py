@@ -11,6 +11,9 @@ from structgen.errors import GrammarError
 from structgen.ir.graphs import bottom_up, derivable
 from structgen.limits import Budget
 
+_STEPS_PER_RULE = 4
+"""Each later pass visits the rule again."""
+
 
 @dataclass(eq=False, slots=True)
 class PlainRule:
@@ -152,4 +155,4 @@ class Builder:
             rule, options = self._unfilled.pop()
             self.context = rule.name
             rule.options = list(options())
-            self.budget.spend(1 + len(rule.options), on="exporting the grammar")
+            self.budget.spend(_STEPS_PER_RULE + len(rule.options), on="exporting the grammar")

@@ -36,7 +36,7 @@ def prune(start: Rule, error_at: Callable[[Rule, str], GrammarError] = lambda _,
 
     If none is left, the error names the rules at fault; `error_at` may add the position of the first.
     """
-    nodes = bottom_up([start], leads_to)
+    nodes: list[Node] = bottom_up([start], leads_to)
     finishing = derivable(clause for node in nodes for clause in _ways_to_finish(node))
     if start not in finishing:
         raise _unfinished(start, finishing, error_at)
@@ -59,7 +59,7 @@ def _ways_to_finish(node: Node) -> Iterator[tuple[Node, list[Node]]]:
         yield node, [] if isinstance(node, Repeat) and node.low == 0 else leads_to(node)
 
 
-def _unfinished(start: Rule, finishing: set[Node], error_at: Callable[[Rule, str], GrammarError]) -> GrammarError:
+def _unfinished(start: Node, finishing: set[Node], error_at: Callable[[Rule, str], GrammarError]) -> GrammarError:
     """Blame the deepest rules: the others fail only because they use those."""
     stuck = components([start], lambda node: [part for part in leads_to(node) if part not in finishing])
     group = next(group for group in stuck if any(isinstance(node, Rule) for node in group))

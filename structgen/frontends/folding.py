@@ -42,7 +42,8 @@ _Folded = _Regular | Node
 def fold(start: Rule) -> Node:
     """The same language in fewer, larger lexemes. The rules must be pruned, and are left as they are."""
     folder = _Folder()
-    for component in components([start], leads_to):
+    lowest_first: list[list[Node]] = components([start], leads_to)
+    for component in lowest_first:
         if rules := [node for node in component if isinstance(node, Rule)]:
             folder.add_rules(rules, is_cycle=len(component) > 1)
     return _node(folder.folded[start])
