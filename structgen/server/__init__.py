@@ -1,0 +1,1 @@
+"""An OpenAI-compatible server on one model's scheduler. Read `app`, then `exchange`."""
