@@ -1,0 +1,3 @@
+from structgen.cli import main
+
+main()

@@ -1,0 +1,16 @@
+"""The `structgen` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+from structgen.cli.app import app
+from structgen.cli.exits import exit_code
+from structgen.cli.terminal import say
+from structgen.errors import StructgenError
+
+
+def main() -> None:
+    try:
+        app(prog_name="structgen")
+    except (StructgenError, OSError) as error:
+        say(f"error: {error}", "red")
+        sys.exit(exit_code(error))

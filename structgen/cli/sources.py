@@ -1,0 +1,74 @@
+"""What a command-line argument may name as a schema or a grammar."""
+
+import importlib
+import os
+import re
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from structgen.errors import UsageError
+
+if TYPE_CHECKING:
+    from structgen.frontends.json_schema import JsonSchema
+    from structgen.grammar import Grammar
+
+_PYTHON_NAME = re.compile(r"(?P<module>.+\.py|\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
+_GRAMMAR_SUFFIXES = (".lark", ".gbnf", ".regex")
+_STARTED_SUFFIXES = (".lark", ".gbnf")
+
+
+def read_grammar(source: str, start: str | None = None) -> "Grammar":
+    """The grammar of a file, inline JSON, `module:Name` or a library name. `start` picks a Lark or GBNF rule."""
+    from structgen.grammar import Grammar, library_names
+
+    options = {} if start is None else {"start": start}
+    is_file = os.path.exists(source)
+    if not is_file and source in library_names()["grammars"]:
+        return Grammar.from_library(source, **options)
+    if options and not source.lower().endswith(_STARTED_SUFFIXES):
+        raise UsageError("--start names a rule of a Lark or GBNF grammar, and the source is neither")
+    return Grammar.from_file(source, **options) if is_file else Grammar.of(_output(source))
+
+
+def read_schema(source: str) -> "JsonSchema":
+    """The schema of a JSON or YAML file, inline JSON, `module:Name` or a library name."""
+    from structgen.frontends.python_types import schema_for
+
+    if source.lower().endswith(_GRAMMAR_SUFFIXES):
+        raise UsageError(f"{source} is a grammar, and this command needs a JSON Schema or a Python type")
+    return schema_for(Path(source) if os.path.exists(source) else _output(source))
+
+
+def _output(source: str) -> Any:
+    from structgen.grammar import library_names, library_schema
+
+    if source.lstrip().startswith("{"):
+        return source
+    if named := _PYTHON_NAME.fullmatch(source):
+        return _imported(named["module"], named["name"])
+    names = library_names()
+    if source in names["schemas"]:
+        return library_schema(source)
+    raise UsageError(
+        f"there is no file {source}. Give a file, inline JSON, module:Class, or one of the library's "
+        + " or ".join(f"{shelf} ({', '.join(entries)})" for shelf, entries in names.items())
+    )
+
+
+def _imported(module: str, name: str) -> Any:
+    file = Path(module) if module.endswith(".py") else None
+    if file is not None and not file.is_file():
+        raise UsageError(f"there is no file {file}")
+    sys.path.insert(0, str(file.resolve().parent if file else Path.cwd()))
+    try:
+        loaded = importlib.import_module(file.stem if file else module)
+    except Exception as error:  # The module is the user's program, and can fail in any way.
+        raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from error
+    if file is not None and Path(loaded.__file__ or "").resolve() != file.resolve():
+        raise UsageError(f"cannot import {file}: its name is taken by the module {loaded.__name__}, so rename it")
+    try:
+        return reduce(getattr, name.split("."), loaded)
+    except AttributeError:
+        raise UsageError(f"{module} defines no {name}") from None

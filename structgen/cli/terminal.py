@@ -1,0 +1,39 @@
+"""Reading and writing text. Results go to standard output, and everything else to standard error."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from structgen.errors import UsageError
+from structgen.escaping import printable
+
+STANDARD_INPUT = Path("-")
+
+
+def show(text: str, *, end: str = "\n") -> None:
+    """Write a result: exactly, in UTF-8, to a pipe or a file, and with control characters spelt out to a terminal."""
+    if sys.stdout.isatty():
+        typer.echo(printable(text + end), nl=False)
+    else:
+        typer.echo((text + end).encode(errors="backslashreplace"), nl=False)
+
+
+def say(text: str, colour: str | None = None, *, end: str = "\n") -> None:
+    typer.secho(printable(text) + end, fg=colour, nl=False, err=True)
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, or of standard input for `-`, with its line ends as `\\n`."""
+    source = sys.stdin.fileno() if path == STANDARD_INPUT else path
+    try:
+        with open(source, encoding="utf-8-sig", closefd=path != STANDARD_INPUT) as file:
+            return file.read()
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{name_of(path)} is not UTF-8 text ({error.reason} at byte {error.start})") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {name_of(path)}: {error.strerror}") from None
