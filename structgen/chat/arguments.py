@@ -12,7 +12,7 @@ from structgen.chat.respelling import Respelling, decoded, strings_of, without_s
 from structgen.chat.signatures import Signature
 from structgen.engine import Parser
 from structgen.errors import UsageError
-from structgen.ir import NEVER, Bind, Choice, Extra, Lazy, Member, Members, Node, Sequence, choice, sequence
+from structgen.ir import NEVER, Bind, Choice, Extra, Lazy, Member, Members, Node, Order, Sequence, choice, sequence
 
 _UNDECLARED_KEY = repeat(chars(CharSet([(48, 57), (65, 90), (97, 122)]) | CharSet.of("_.-")), 1, 64)
 
@@ -24,7 +24,8 @@ class Arguments:
         self._others: dict[str | None, list[Node]] = defaultdict(list)
         self.node = Lazy(signature.name, self._lower)
         if call_format.pairs is not None:
-            _check_keys(signature, call_format.pairs)
+            for key in signature.parameters.get("properties", ()):
+                self._checked(key, call_format.pairs)
 
     def alternatives(self, key: str) -> tuple[bool, Parser | None]:
         """For a raw value: whether it may be a string, and the parser of what else it may be."""
@@ -34,8 +35,13 @@ class Arguments:
         return choice(*self._strings[slot]) is not NEVER, None if others is NEVER else Parser(others)
 
     def _lower(self) -> Node:
-        order = "any" if self._format.sorted_keys else "required"
-        root = self._schema.lower(generation=True, whitespace=self._format.whitespace, key_order=order)
+        order: Order = "any" if self._format.sorted_keys else "required"
+        root = self._schema.lower(
+            generation=not self._format.escapes,  # which would leave each character one spelling
+            whitespace=self._format.whitespace,
+            key_order=order,
+            undeclared_keys=False,
+        )
         return root if self._format.pairs is None else self._as_pairs(root, self._format.pairs)
 
     def _as_pairs(self, node: Node, pairs: Pairs) -> Node:
@@ -45,12 +51,12 @@ class Arguments:
             case Choice():
                 return choice(*[self._as_pairs(option, pairs) for option in node.options])
             case Sequence():
-                _open_brace, members, _close_brace = node.parts
-                return self._as_pairs(members, pairs)
+                _open_brace, inside, _close_brace = node.parts
+                return self._as_pairs(inside, pairs)
         assert isinstance(node, Members)
         members = []
         for old in node.members:
-            key = decoded(old.key).shortest()
+            key = self._checked(decoded(old.key).shortest(), pairs)
             members.append(Member(text(key), self._value(key, old, pairs), old.required, old.needs))
         keys = [(intersection(decoded(old.key), _UNDECLARED_KEY), old) for old in node.extras]
         extras = [Extra(key, self._value(None, old, pairs), old.required) for key, old in keys if key is not NOTHING]
@@ -86,10 +92,8 @@ class Arguments:
     def _node(self, pattern: str) -> Node:
         return pattern_node(pattern, self._vocabulary)
 
-
-def _check_keys(signature: Signature, pairs: Pairs) -> None:
-    """Keys have no escapes here, so one must not hold what ends it."""
-    ending = patterns.parts(pairs.before.partition("$key")[2])[0][0]
-    for key in (*signature.parameters.get("properties", ()), *signature.parameters.get("required", ())):
-        if not key or key != key.strip() or not key.isprintable() or ending in key or key[0] in ")}":
-            raise UsageError(f"this model's call format cannot write the parameter {key!r} of {signature.name}")
+    def _checked(self, key: str, pairs: Pairs) -> str:
+        is_plain = key.isprintable() and key == key.strip() and not key.startswith((")", "}"))
+        if not key or not is_plain or patterns.key_ending(pairs.before) in key:
+            raise UsageError(f"this model's call format cannot write the parameter {key!r} of {self.node.name}")
+        return key

@@ -46,10 +46,13 @@ class CallFormat:
     pairs: Pairs | None = None
     other_heads: tuple[str, ...] = ()
     """What the model writes, where that is not what its template writes."""
+    other_tails: tuple[str, ...] = ()
     anchored: bool = False
     """The calls start like ordinary text, so they count only at the start of a reply."""
     sorted_keys: bool = False
     whitespace: Literal["spaced", "compact", "flexible"] = "spaced"
+    escapes: bool = False
+    """The JSON spells all but ASCII with escapes."""
     sign: str = ""
     """Text by which to know a template that asks for this format but cannot write it."""
 
@@ -57,8 +60,13 @@ class CallFormat:
     def heads(self) -> tuple[str, ...]:
         return (self.head, *self.other_heads)
 
+    @property
+    def tails(self) -> tuple[str, ...]:
+        return (self.tail, *self.other_tails)
+
 
 _NAMED = '{"name": "$name", "arguments": '
+_ID_TAIL = ', "id": "$id"}'
 _DSML = _tagged(
     '~<｜DSML｜parameter name="$key" string="false">',
     "</｜DSML｜parameter>",
@@ -88,12 +96,12 @@ def _invokes(prefix: str, section: str, pairs: Pairs) -> CallFormat:
 CALL_FORMATS = {
     "Hermes, Qwen 2.5 and 3, Granite 4": CallFormat(f"<tool_call>~{_NAMED}", "}~</tool_call>", sign="<tool_call>"),
     "Llama 3": CallFormat('{"name": "$name", "parameters": ', "}", anchored=True),
-    "Mistral Nemo": _array("[TOOL_CALLS]", tail=', "id": "$id"}'),
+    "Mistral Nemo": _array("[TOOL_CALLS]", tail=_ID_TAIL),
     "Mistral Small 3.2": CallFormat("[TOOL_CALLS]$name[CALL_ID]$id[ARGS]", separator=""),
     "Ministral 3, Devstral": CallFormat("[TOOL_CALLS]$name[ARGS]", separator=""),
     "Granite 3": _array("<|tool_call|>", sign="<|tool_call|>"),
     "Nemotron Nano 2": _array("<TOOLCALL>", "</TOOLCALL>"),
-    "Apriel": _array("<tool_calls>", "</tool_calls>"),
+    "Apriel": replace(_array("<tool_calls>", "</tool_calls>"), other_tails=(_ID_TAIL,)),
     "Apertus": _array("<|tools_prefix|>", "<|tools_suffix|>", head='{"$name": '),
     "Command R7B": _array(
         "<|START_ACTION|>", "<|END_ACTION|>", head='{"tool_call_id": "$id", "tool_name": "$name", "parameters": '

@@ -44,8 +44,10 @@ class Coach:
                 written = written.split(patterns.write(self._shape.speech.turn.thinking_end), 1)[-1]
             if not written.strip():
                 self._nudges.before_answer(step.logits)
-            elif reader.is_calling or reader.calls:
+            elif reader.is_calling or written.endswith(")"):
                 self._nudges.within_calls(step.logits, written)
+            else:
+                self._nudges.before_name(step.logits, written)
         return None if self._then is None else self._then(step)
 
     def _closing(self) -> list[int]:

@@ -54,10 +54,11 @@ class Conversations:
         prompter, support, nudges = self._prompter, self.support, None
         allowed, must_call = apply_choice(choice, tools)
         if support.format is FALLBACK:
-            tools = allowed  # a model with no training would only be tempted by the others
+            # Other tools would only tempt a model with no training. But after a call its prompt is in the cache.
+            tools = tools if messages[-1]["role"] == "tool" and not allowed else allowed
             if tools:
                 shortlist = Shortlist.of(messages, tools)
-                nudges = Nudges(self._punctuation, shortlist, after_results=messages[-1]["role"] == "tool")
+                nudges = Nudges(self._punctuation, shortlist, messages[-1])
                 messages = with_examples(messages, shortlist)
         elif tools and not support.lists_tools:
             messages = self._with_listing(messages, tools)

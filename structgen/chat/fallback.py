@@ -61,13 +61,14 @@ _EXAMPLES = (
     ),
 )
 _MOST_IN_FULL, _MOST_LISTED = 4, 12
+_NO_DOUBT = 1.0
 _CLOSE_RIVAL = 1.0
 """A tool whose relevance is within this of the best is listed in full."""
 
 
 @dataclass(frozen=True, slots=True)
 class Shortlist:
-    """The tools in order of their relevance to the latest request."""
+    """The tools that are most relevant to the latest request, best first."""
 
     request: str
     ranked: list[tuple[float, Signature]]
@@ -80,11 +81,11 @@ class Shortlist:
         request = next((message["content"] for message in reversed(said) if message["role"] == "user"), "")
         own, context = stems(request), stems(" ".join(message["content"] for message in said))
         # Instructions and earlier requests ("And in Rome?") can lift a doubt, but cannot ask for a call.
-        scores = [max(relevance(own, tool), min(relevance(context, tool), 0)) for tool in tools]
+        scores = [max(relevance(own, tool), min(relevance(context, tool), _NO_DOUBT)) for tool in tools]
         ranked = sorted(zip(scores, tools, strict=True), key=lambda entry: -entry[0])
         # Few shared words mean nothing if the request is in another language than the tools.
         best = max(scores, default=0)
-        return cls(request, ranked, best if is_english(request) else max(best, 0))
+        return cls(request, ranked[:_MOST_LISTED], best if is_english(request) else max(best, _NO_DOUBT))
 
     def listing(self) -> str:
         best = self.ranked[0][0]
@@ -95,7 +96,7 @@ class Shortlist:
                 tool.parameters,
                 briefly=place >= _MOST_IN_FULL or score < best - _CLOSE_RIVAL,
             )
-            for place, (score, tool) in enumerate(self.ranked[:_MOST_LISTED])
+            for place, (score, tool) in enumerate(self.ranked)
         )
 
 

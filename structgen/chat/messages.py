@@ -8,6 +8,9 @@ from structgen.errors import UsageError
 
 Message: TypeAlias = Mapping[str, Any]
 
+FAILURE_PREFIX = "Error: "
+"""How the result of a call that failed begins."""
+
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
 
 

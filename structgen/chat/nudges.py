@@ -1,4 +1,4 @@
-"""Two decisions that an untrained model makes badly: whether to call, and whether to call again.
+"""Three decisions that an untrained model makes badly: whether to call, which tool, and whether to call again.
 
 Each gets a bias of a few nats from the words of the request. A model that is sure of itself overrides it.
 """
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from structgen.backends.vocabulary import Vocabulary
 from structgen.chat.fallback import Shortlist
+from structgen.chat.messages import FAILURE_PREFIX, Message
 
-_CALL_OFFSET = -1.0
+_CALL_OFFSET = -2.0
 """With examples in the prompt, models lean to calling by about this much."""
 _AFTER_RESULTS = -3.0
+_FOR_BEST_TOOL = 4.0
 _FOR_UNUSED_VALUES = 3.5
 _NUMBER = re.compile(r"(?<![^\W\d])\d+(?:[.,]\d+)*")
 _PROPER_NAME = re.compile(r"(?<=[\w,] )['\"]?([A-Z][a-z]{2,})")
@@ -30,19 +32,34 @@ class PunctuationTokens:
             return np.array([token for token, piece in pieces if re.search(pattern, piece)], np.intp)
 
         self.opening, self.going_on, self.ending = having(rb"^\s*\["), having(rb"\),"), having(rb"\)\]")
+        self.spell = vocabulary.spell
         self.comma, self.bracket = np.array(vocabulary.spell(b",")), np.array(vocabulary.spell(b"]"))
 
 
 class Nudges:
-    def __init__(self, tokens: PunctuationTokens, shortlist: Shortlist, *, after_results: bool) -> None:
+    def __init__(self, tokens: PunctuationTokens, shortlist: Shortlist, last: Message) -> None:
         self._tokens = tokens
-        self._to_call = _AFTER_RESULTS if after_results else shortlist.evidence + _CALL_OFFSET
+        self._to_call = shortlist.evidence + _CALL_OFFSET
+        if last["role"] == "tool":
+            self._to_call = 0.0 if last["content"].startswith(FAILURE_PREFIX) else _AFTER_RESULTS
+        best = shortlist.ranked[0][0]
+        self._to_name = {tool.name: max(score - best + _FOR_BEST_TOOL, 0) for score, tool in shortlist.ranked}
         self._values = _values(shortlist.request)
         self._known = "".join(str(tool.spec) for _, tool in shortlist.ranked[:1]).lower()
         self._next_call = re.compile(rf"(?<=\)), (?=(?:{'|'.join(re.escape(t.name) for _, t in shortlist.ranked)})\()")
 
     def before_answer(self, logits: NDArray[np.float32]) -> None:
         logits[self._tokens.opening] += self._to_call
+
+    def before_name(self, logits: NDArray[np.float32], written: str) -> None:
+        start = written[written.rfind("),") + 2 :] if ")," in written else written.lstrip().removeprefix("[")
+        space = " " if written.endswith("),") else ""
+        favours: dict[int, float] = {}
+        for name, favour in reversed(self._to_name.items()):  # the best is last, and wins a shared token
+            if name.startswith(start.lstrip()):
+                rest = f"{space}{name}(".removeprefix(start.lstrip())
+                favours[self._tokens.spell(rest.encode())[0]] = favour
+        logits[list(favours)] += np.array(list(favours.values()), np.float32)
 
     def within_calls(self, logits: NDArray[np.float32], written: str) -> None:
         """Moves probability between going on and ending, and leaves that of closing the call as it is."""

@@ -5,6 +5,7 @@
 """
 
 import re
+from functools import lru_cache
 
 NAME = r"[\w./-]+"
 WHITESPACE = " \t\r\n"
@@ -13,11 +14,10 @@ KINDS = ("number", "integer", "boolean", "null", "object", "array")
 _EXPRESSIONS = {
     "~": r"\s*",
     "$name": rf"(?P<name>{NAME})(?=[^\w./-])",
-    "$key": r"(?P<key>[^\n]+?)",
     "$id": "[A-Za-z0-9_-]+",
     "$kind": f"(?:{'|'.join(KINDS)})",
 }
-_HOLE = re.compile(f"({'|'.join(map(re.escape, _EXPRESSIONS))})")
+_HOLE = re.compile(f"({'|'.join(map(re.escape, [*_EXPRESSIONS, '$key']))})")
 _TAG = re.compile(r"<[^<>]*>|\[[^\[\]]+\]")
 
 
@@ -25,9 +25,16 @@ def parts(pattern: str) -> list[str]:
     return [part for part in _HOLE.split(pattern) if part]
 
 
+@lru_cache(maxsize=1024)
 def expression(pattern: str) -> str:
     """Source for the `regex` package, which lets a group's name repeat."""
-    return "".join(_EXPRESSIONS.get(part) or re.escape(part) for part in parts(pattern))
+    holes = _EXPRESSIONS | {"$key": f"(?P<key>[^\\n{re.escape(key_ending(pattern))}]+)"}
+    return "".join(holes.get(part) or re.escape(part) for part in parts(pattern))
+
+
+def key_ending(pattern: str) -> str:
+    """The character that follows a key. Keys have no escapes, so none may hold it."""
+    return pattern.partition("$key")[2][:1]
 
 
 def write(pattern: str, *, name: str = "", key: str = "") -> str:

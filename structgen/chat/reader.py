@@ -111,7 +111,7 @@ class ReplyReader:
         emit("")
         if self._layout.pairs is None:
             yield from read_literal(self._scanner, emit)
-            yield from self._scanner.expect(_spaced(self._layout.tail))
+            yield from self._scanner.expect(*map(_spaced, self._layout.tails))
         else:
             yield from self._pairs(tool, self._layout.pairs, emit)
         self.is_calling = False

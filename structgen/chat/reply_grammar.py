@@ -147,4 +147,4 @@ def _call(head: str, shape: ReplyShape) -> Node:
         return Lazy(tool.name, lambda: sequence(speech.node(after_name, tool.name), arguments))
 
     named = choice(*[sequence(literal(tool.name), rest(tool)) for tool in shape.tools])
-    return sequence(speech.node(before_name), named, speech.node(speech.calls.tail))
+    return sequence(speech.node(before_name), named, choice(*map(speech.node, speech.calls.tails)))

@@ -91,14 +91,16 @@ class Prompter:
         """Runs the template on the output of `as_messages`. The result holds the guard's wedges, for `tokenize`."""
         fitted = self._fit_system_messages(messages)
         try:
-            return self._run(fitted, **variables)
+            prompt = self._run(fitted, **variables)
         except TemplateError:
             # Strict templates want the roles to alternate, or a reasoning in every answer.
             strict = merge_neighbours(fitted, ("user", "assistant"))
             for message in strict:
                 if message["role"] == "assistant":
                     message.setdefault("reasoning_content", "")
-            return self._run(strict, **variables)
+            prompt = self._run(strict, **variables)
+        header = self.turn.header if variables.get("add_generation_prompt", True) else ""
+        return prompt.removesuffix(header) + header
 
     def tokenize(self, laid_out: str) -> list[int]:
         parts = self.vocabulary.marker_pattern.split(laid_out)

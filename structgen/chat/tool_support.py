@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import regex
@@ -37,7 +38,12 @@ class ToolSupport:
             exchange = _render(prompter, [_QUESTION, _calling(_FIRST), _RESULT], as_text)
             if found := _format_of(exchange, prompter):
                 both = _render(prompter, [_QUESTION, _calling(_FIRST, _SECOND), _RESULT, _RESULT], as_text)
+                accented = _render(prompter, [_QUESTION, _calling("Zqé"), _RESULT], as_text)
+                if found.pairs is None and r"Zq\u00e9" in accented:
+                    found = replace(found, escapes=True)
                 return cls(found, lists_tools, _RESULT["content"] in exchange, str(_SECOND) in both, as_text)
+            if str(_FIRST) in exchange:
+                return cls()  # a format that is not in the table
         for known in CALL_FORMATS.values():
             if known.sign and known.sign in prompter.template.source and _can_write(known, prompter):
                 return cls(known, lists_tools)
@@ -55,7 +61,7 @@ def with_arguments_as_text(messages: Sequence[Message]) -> list[dict[str, Any]]:
     ]
 
 
-def _calling(*values: int) -> Message:
+def _calling(*values: object) -> Message:
     calls = [{"function": {"name": "zq_tool", "arguments": {"zq_key": value}}} for value in values]
     return {"role": "assistant", "tool_calls": calls}
 
@@ -74,8 +80,8 @@ def _format_of(exchange: str, prompter: Prompter) -> CallFormat | None:
     for known in CALL_FORMATS.values():
         pairs = known.pairs
         arguments = f'{{~"zq_key":~{_FIRST}~}}' if pairs is None else f"{pairs.before}{_FIRST}{pairs.after}"
-        for head in known.heads:
-            pattern = known.opening + head + arguments + known.tail + known.closing
+        for head, tail in product(known.heads, known.tails):
+            pattern = known.opening + head + arguments + tail + known.closing
             pattern = pattern.replace("$name", "zq_tool").replace("$key", "zq_key")
             if all(part in exchange for part in patterns.parts(pattern) if part[0] not in "~$"):
                 match = regex.search(patterns.expression(pattern), exchange)

@@ -15,13 +15,16 @@ class TurnFormat:
     thinking_end: str = ""
     answer_start: str = ""
     answer_end: str = ""
+    header: str = ""
+    """What opens the turn. Some templates leave it to the model."""
 
     def is_thinking(self, prompt: str) -> bool:
         """Whether the prompt ends inside an open marker."""
         return _ends_with(prompt, self.thinking_start)
 
     def has_thought(self, prompt: str) -> bool:
-        return _ends_with(prompt, self.thinking_end)
+        """Where the answer has a marker of its own, the thinking ends just as a turn begins, which tells nothing."""
+        return not self.answer_start and _ends_with(prompt, self.thinking_end)
 
     def skip_thinking(self, prompt: str) -> str:
         """The text that closes the thinking, if the prompt opens it."""
@@ -56,6 +59,7 @@ TURN_FORMATS = {
         "<|end_message|><|message_model|>",
         "<|content_text|>",
         "<|end_message|>",
+        header="<|message_model|>",
     ),
     "Kimi K3": TurnFormat(
         "<|end_of_msg|>",
@@ -75,7 +79,7 @@ TURN_FORMATS = {
     "Seed": _tags("<seed:think>", "</seed:think>"),
     "Apertus": _tags("<|inner_prefix|>", "<|inner_suffix|>"),
     "MiniMax M3": _tags("<mm:think>", "</mm:think>"),
-    "K2 Horizon": _tags("<ifm|think>", "</ifm|think>"),
+    "K2 Horizon": TurnFormat("ifm|think", "<ifm|think>", "</ifm|think>"),
     "Hunyuan 3": TurnFormat(":opensource", "<think:opensource>", "</think:opensource>"),
     "DeepSeek R1, Qwen 3": TurnFormat("think>", "<think>", "</think>"),
 }

@@ -6,18 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Unpack
 
+from structgen.chat.coach import Coach
+from structgen.chat.conversation import Conversations
 from structgen.chat.events import Reply
 from structgen.chat.messages import Message, as_messages, with_system
+from structgen.chat.reply_grammar import reply_grammar
 from structgen.chat.tools import ToolChoice, ToolSource, as_tools
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.runtime import Hook, OptionKeywords, Options, Request, SavedState
 from structgen.tasks.chat.stream import ChatStream, ReplyBuilder
 from structgen.tasks.generation import GeneratingModel
+from structgen.tasks.generation.key_guesses import KeyGuesses
 from structgen.tasks.generation.prompts import MOST_SAMPLES, generation_grammar, schema_instruction
-from structgen.chat.coach import Coach
-from structgen.chat.conversation import Conversations
-from structgen.chat.reply_grammar import reply_grammar
 
 
 class ChatKeywords(OptionKeywords, total=False):
@@ -64,7 +65,8 @@ class ChattingModel(GeneratingModel):
         if not isinstance(n, int) or not 1 <= n <= MOST_SAMPLES:
             raise UsageError(f"n must be a whole number from 1 to {MOST_SAMPLES:,}, not {n!r}")
         keywords: dict[str, Any] = {"temperature": 1.0} if n > 1 else {}
-        return self._start_chat(as_messages(messages), n, **(keywords | options))
+        keywords.update(options)
+        return self._start_chat(as_messages(messages), n, **keywords)
 
     astream_chat = stream_chat
 
@@ -113,6 +115,7 @@ class ChattingModel(GeneratingModel):
         if answer is None or turn.shape.tools:
             options = dataclasses.replace(options, stop=options.stop_texts + turn.shape.speech.stop)
         grammar = reply_grammar(turn.shape)
+        guesser = None if answer is None or answer.schema is None else KeyGuesses(answer.schema)
         coaches = [Coach(turn.shape, turn.thinking_budget, turn.nudges, hook) for _ in range(samples)]
         requests = [
             Request(
@@ -121,6 +124,7 @@ class ChattingModel(GeneratingModel):
                 options.for_sample(index),
                 coach if coach.is_needed else None,
                 state=state,
+                guesser=guesser,
             )
             for index, coach in enumerate(coaches)
         ]
