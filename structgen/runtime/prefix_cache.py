@@ -67,7 +67,7 @@ class PrefixCache:
             if reach > reusable and reach >= run.floor:
                 usable = [holder for holder in run.holders if self._context.can_rewind or self.length(holder) == reach]
                 if usable:
-                    reusable, source = reach, usable[0]
+                    reusable, source = reach, max(usable, key=self._cached.__contains__)
         return Match(seen, reusable, source)
 
     def acquire(self, tokens: list[int]) -> int:

@@ -82,7 +82,7 @@ def test_snapshots_give_what_a_fresh_evaluation_gives(mamba):
 def test_samples_fork_from_one_snapshot(mamba):
     results = mamba.sample(STEM, LETTERS, n=7, seed=1)
     assert len({result.text for result in results}) == 7
-    assert all(result.usage.cached_tokens == result.usage.prompt_tokens - 1 for result in results[1:])
+    assert [result.usage.prompt_tokens - result.usage.cached_tokens for result in results[1:]] == [1] * 6
 
 
 def test_a_saved_state_is_restored(mamba, mamba_path, tmp_path):
