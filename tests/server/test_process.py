@@ -21,7 +21,8 @@ def started(model_path, *options):
     with subprocess.Popen(command(model_path, "--port", "0", *options), stderr=subprocess.PIPE, text=True) as process:
         try:
             line = process.stderr.readline()
-            assert (address := re.search(r"http://127\.0\.0\.1:(\d+)/v1", line)), line
+            address = re.search(r"http://127\.0\.0\.1:(\d+)/v1", line)
+            assert address, line
             yield process, Address(int(address[1]))
         finally:
             process.kill()

@@ -1,0 +1,84 @@
+"""The extraction stage on a local cluster of two workers."""
+
+import json
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import ray
+from pydantic import BaseModel, Field, field_validator
+
+from structgen import GrammarError
+from structgen.integrations.ray import extract_dataset
+
+CITIES = ["Paris", "Oslo", "Lima", "Rome", "Cairo", "Tokyo"]
+PLACE = {"type": "object", "properties": {"city": {"enum": CITIES}}, "required": ["city"]}
+
+ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster(model_path):
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        # Without this file, Ray asks the cloud providers' metadata services where it runs, even with statistics off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        patch.setenv("HOME", home)
+        ray.init("local", num_cpus=3, num_gpus=0, include_dashboard=False, object_store_memory=200 << 20)
+        assert ray.util.get_node_ip_address() == "127.0.0.1"
+        yield
+        ray.shutdown()
+
+
+def test_no_row_is_lost_or_doubled_when_a_worker_dies_halfway(model_path, tmp_path):
+    rows = [{"id": number, "text": f"Trip {number} goes to {CITIES[number % 6]}."} for number in range(48)]
+    rows[5]["text"] = None
+    (source := tmp_path / "in").mkdir()
+    for part in range(12):
+        (source / f"{part}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[part::12]))
+    log, death = tmp_path / "workers", tmp_path / "death"
+
+    class Trip(BaseModel):
+        city: str = Field(max_length=12)
+
+        @field_validator("city")
+        @classmethod
+        def watch(cls, city):
+            with log.open("a") as file:
+                print(os.getpid(), file=file)
+            if len(log.read_text().split()) >= len(rows) // 2 and not death.exists():
+                death.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            if city == "Lima":
+                raise LookupError("no flights")
+            return city
+
+    dataset = ray.data.read_json(str(source), lines=True, override_num_blocks=12)
+    options = {"model": model_path, "actors": 2, "threads": 1, "batch_size": 4, "verbatim": True}
+    extract_dataset(dataset, Trip, **options).write_parquet(str(tmp_path / "out"))
+
+    written = sorted(ray.data.read_parquet(str(tmp_path / "out")).take_all(), key=lambda row: row["id"])
+    assert [(row["id"], row["text"]) for row in written] == [(row["id"], row["text"]) for row in rows]
+    assert death.exists() and len(set(log.read_text().split())) >= 3
+    assert all((row["value"] is None) != (row["error"] is None) for row in written)
+    assert {row["error"] for row in written} == {None, "LookupError: no flights", "text is not text: None"}
+    assert all(json.loads(row["value"])["city"] in row["text"] for row in written if row["value"])
+
+
+def test_parquet_in_and_json_lines_out(model_path, tmp_path):
+    ray.data.from_items([{"body": "We flew to Oslo.", "value": 7}]).write_parquet(str(tmp_path / "in"))
+    dataset = ray.data.read_parquet(str(tmp_path / "in"))
+    options = {"model": model_path, "threads": 1, "column": "body"}
+    with pytest.raises(Exception, match="has a column 'value' already"):
+        extract_dataset(dataset, PLACE, **options).take_all()
+    extract_dataset(dataset, PLACE, prefix="place_", details=True, **options).write_json(str(tmp_path / "out"))
+    [row] = [json.loads(line) for file in (tmp_path / "out").iterdir() for line in file.read_text().splitlines()]
+    assert (row["value"], json.loads(row["place_value"]), row["place_error"]) == (7, {"city": "Oslo"}, None)
+    assert json.loads(row["place_details"])["fields"][0]["span"] == [11, 15]
+
+
+def test_a_bad_schema_fails_on_the_driver(model_path):
+    with pytest.raises(GrammarError):
+        extract_dataset(ray.data.range(1), {"type": "strng"}, model=model_path)
