@@ -35,14 +35,15 @@ class Grammar:
         *,
         read: Callable[[str], Any] | None = None,
         narrow: Callable[[], ir.Node] | None = None,
+        export: Callable[[], ir.Node] | None = None,
         schema: JsonSchema | None = None,
     ) -> None:
-        """Use one of the `from_` constructors. `narrow` gives the root to generate with, if that differs."""
+        """Use one of the `from_` constructors. `narrow` and `export` give other roots, to generate with and to export."""
         if root is ir.NEVER:
             raise GrammarError("unsatisfiable: no text matches this grammar")
         self.root = root
         self.parser = Parser(root)
-        self._read, self._narrow, self._schema = read, narrow, schema
+        self._read, self._narrow, self._export, self._schema = read, narrow, export, schema
 
     @classmethod
     def of(cls, output: Any, **options: Any) -> Grammar:
@@ -93,7 +94,7 @@ class Grammar:
     ) -> Grammar:
         """A Lark grammar's language or, given a parser, texts which that very parser turns into a tree.
 
-        `rules` defines names that the source only uses. `%import` reads lark's own library, the folders in
+        `rules` defines or replaces rules by name. `%import` reads lark's own library, the folders in
         `import_paths` and files beside `source_path`, and nothing else. Generation writes at most `max_ignored`
         characters of ignored text in a row.
         """
@@ -106,7 +107,12 @@ class Grammar:
         def narrow() -> ir.Node:
             return loaded.lower(max_ignored, {name: rule.for_generation().root for name, rule in supplied.items()})
 
-        return cls(loaded.lower(), read=loaded.read_tree, narrow=narrow if supplied or loaded.ignores_text else None)
+        return cls(
+            loaded.lower(),
+            read=loaded.read_tree,
+            narrow=narrow if supplied or loaded.ignores_text else None,
+            export=loaded.lower_for_export if loaded.read_tree else None,
+        )
 
     @classmethod
     def from_gbnf(cls, source: str, start: str = "root", *, rules: Mapping[str, Grammar] | None = None) -> Grammar:
@@ -246,7 +252,7 @@ class Grammar:
         """Text for stock llama.cpp. It may allow less than this grammar, and more only if `approximate`."""
         from structgen.emit import to_gbnf
 
-        return to_gbnf(self.root, approximate=approximate)
+        return to_gbnf(self._exported_root(), approximate=approximate)
 
     def to_rules(
         self, *, approximate: bool = False, token_id: Callable[[str], int] | None = None
@@ -254,7 +260,10 @@ class Grammar:
         """The element rules of `to_gbnf`, and the start rule's index. `token_id` resolves tokens named by text."""
         from structgen.emit import to_rules
 
-        return to_rules(self.root, approximate=approximate, token_id=token_id)
+        return to_rules(self._exported_root(), approximate=approximate, token_id=token_id)
+
+    def _exported_root(self) -> ir.Node:
+        return self.root if self._export is None else self._export()
 
     def _first_chars(self) -> automata.CharSet:
         found = self.parser.mismatch("\ud800")  # no grammar matches a lone surrogate

@@ -42,12 +42,19 @@ class LarkGrammar:
             self._source = Source(getattr(source, "source_grammar", ""))  # a parser loaded from a file has none
             self._productions = productions_from_parser(source, self._source, start)
             self.read_tree = partial(source.parse, start=start)
-        self._analysis = Analysis(self._productions, self.read_tree is not None)
+        self._analysis = Analysis(self._productions, use_guards=self.read_tree is not None)
         self.ignores_text = bool(self._productions.gap)
 
     def lower(self, max_ignored: int | None = None, supplied: Mapping[str, Node] | None = None) -> Node:
         """`supplied` stands in for the external rules."""
         if max_ignored is not None and max_ignored < 0:
             raise UsageError(f"max_ignored cannot be negative, but is {max_ignored}")
-        lowering = Lowering(self._productions, self._analysis, max_ignored, supplied or self._supplied)
+        return self._lower(self._analysis, max_ignored, supplied or self._supplied)
+
+    def lower_for_export(self) -> Node:
+        """The same language in more rules, but without the guards that only our engine has."""
+        return self._lower(Analysis(self._productions, use_guards=False), None, self._supplied)
+
+    def _lower(self, analysis: Analysis, max_ignored: int | None, supplied: Mapping[str, Node]) -> Node:
+        lowering = Lowering(self._productions, analysis, max_ignored, supplied)
         return lowering.lower(lambda rule, cause: self._source.error(rule.name, cause))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lark import Tree
+from lark.exceptions import VisitError
 from lark.lexer import TerminalDef
 from lark.load_grammar import Grammar as Definitions
 
@@ -16,7 +17,7 @@ from structgen.errors import GrammarError
 from structgen.frontends.lark.loading import Source
 from structgen.frontends.lark.patterns import pattern_of
 from structgen.frontends.lark.symbols import HELPER_PREFIX, External, Productions, Supplied, Symbol, Terminal
-from structgen.limits import LIMITS, Budget
+from structgen.limits import Budget
 
 _PLACEHOLDER = "\ue000"
 _NAME = re.compile(r"_?(?:[a-z][_a-z0-9]*|[A-Z][_A-Z0-9]*)")
@@ -29,9 +30,17 @@ def productions_from_text(source: Source, start: str, externals: Mapping[str, Ex
     for name in externals:
         if not _NAME.fullmatch(name):
             raise GrammarError(f"{name!r} cannot be the name of a Lark rule or terminal")
-    definitions = source.load("".join(f'\n{name}: "{_PLACEHOLDER}"' for name in externals))
+    definitions = source.load(
+        "".join(f'\n{"%override " * source.defines(name)}{name}: "{_PLACEHOLDER}"' for name in externals)
+    )
     with source.translating_errors():
         return _Flattener(source, definitions, externals).productions(start)
+
+
+def _items(option: Tree[Any]) -> list[Any]:
+    if option.data == "alias":
+        return _items(option.children[0])
+    return option.children if option.data == "expansion" else [option]  # %extend adds a whole group
 
 
 class _Flattener:
@@ -51,8 +60,7 @@ class _Flattener:
             raise GrammarError(f"the grammar has no rule {start!r}; define it, or name another as the start")
         self._rule(start, ())
         for name, tree, arguments in self._pending:
-            options = [option.children[0] if option.data == "alias" else option for option in tree.children]
-            self._rules[name] = [[self._symbol(item, arguments) for item in option.children] for option in options]
+            self._rules[name] = [[self._symbol(item, arguments) for item in _items(option)] for option in tree.children]
         return Productions(start, self._rules, self._gap)
 
     def _symbol(self, item: Any, arguments: _Arguments) -> Symbol:
@@ -104,12 +112,12 @@ class _Flattener:
         if tree is None:
             cause = f"{name} is only declared: it comes from a post-lexer, which no grammar can express; define it"
             raise self._source.error(name, cause)
-        sizes: dict[int, int] = {}
-        for part in tree.iter_subtrees():
-            sizes[id(part)] = 1 + sum(sizes.get(id(child), 0) for child in part.children)
-        if sizes[id(tree)] > LIMITS.compile_work // _STEPS_PER_SYMBOL:
-            raise LIMITS.exceeded("compile_work", f"writing out terminal {name}")
-        (terminal,), _, _ = Definitions([], [(name, (tree, 0))], []).compile([], "*")
+        try:
+            (terminal,), _, _ = Definitions([], [(name, (tree, 0))], []).compile([], "*")
+        except VisitError as error:
+            spelling = name if isinstance(definition, str) else str(definition.children[0])
+            cause = str(error.orig_exc) or "each end of a range must be one character"
+            raise self._source.error(spelling, f"in terminal {spelling}: {cause}") from error
         if self._externals and _PLACEHOLDER in terminal.pattern.value:
             raise self._source.error(name, f"terminal {name} uses a supplied rule, which only rules can")
         return terminal

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,10 @@ from lark.load_grammar import PackageResource, load_grammar, stdlib_loader
 
 from structgen.errors import GrammarError
 from structgen.frontends.syntax_errors import syntax_error
-from structgen.limits import LIMITS
+from structgen.ir.graphs import bottom_up
+from structgen.limits import LIMITS, Budget
 
+_STEPS_PER_TERMINAL = 10
 _NAME_OR_OTHER = re.compile(
     r'//.*|#.*|"(?:\\.|[^"\\\n])*"|/(?:\\.|[^/\\\n])+/|(?P<name>\w+)(?P<colon>(?:\.-?\d+)?[ \t]*[:{])?'
 )
@@ -36,9 +39,16 @@ class Source:
         self._being_parsed = ("", self.text)
 
     def load(self, appendix: str = "") -> Definitions:
+        self._check_terminal_sizes()
         with self.translating_errors():
             definitions: Definitions = load_grammar(self.text + appendix, self._name, [self._import], False)[0]  # type: ignore[no-untyped-call]
         return definitions
+
+    def defines(self, name: str) -> bool:
+        definition = (
+            rf"^[ \t]*(?:[?!]*{name}(?:\.-?\d+)?[ \t]*:|%(?:declare|import)\b[^#/\n]*\b{name}\b(?![ \t]*(?:->|[.(])))"
+        )
+        return re.search(definition, self.text, re.MULTILINE) is not None
 
     def error(self, name: str, cause: str) -> GrammarError:
         """An error that points at the name's definition or, failing that, at its first use."""
@@ -58,6 +68,21 @@ class Source:
                 raise
             raise self._translated(error) from error
 
+    def _check_terminal_sizes(self) -> None:
+        """lark writes out every terminal that another one uses, so a few lines can double sixty times."""
+        uses: defaultdict[str, list[str]] = defaultdict(list)
+        current = ""
+        for found in _NAME_OR_OTHER.finditer(self.text):
+            if found["colon"] and found["colon"].endswith(":"):
+                current = found["name"]
+            elif current.isupper() and found["name"]:
+                uses[current].append(found["name"])
+        sizes: dict[str, int] = {}
+        budget = Budget()
+        for name in bottom_up(list(uses), uses.__getitem__):
+            sizes[name] = 1 + sum(sizes.get(used, 0) for used in uses[name])
+            budget.spend(_STEPS_PER_TERMINAL * sizes[name], on=f"writing out terminal {name}")
+
     def _translated(self, error: Exception) -> GrammarError:
         unexpected = error if isinstance(error, lark.UnexpectedInput) else error.__context__
         if not isinstance(unexpected, lark.UnexpectedInput):
@@ -73,6 +98,8 @@ class Source:
             )
         elif isinstance(error, lark.UnexpectedToken):
             cause = f"unexpected {str(error.token)!r}" if error.token.strip() else "the line ends too early"
+            if not error.token.strip() and {"_RPAR", "_RBRA", "_RBRACE"} & set(error.accepts or ()):
+                cause = "unclosed parenthesis, bracket or brace"
         return syntax_error(text, offset, cause[0].lower() + cause[1:] + (f" (in {path})" if path else ""))
 
     def _import(self, base: str | PackageResource | None, name: str) -> tuple[Any, str]:

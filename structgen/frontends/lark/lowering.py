@@ -56,7 +56,12 @@ class Lowering:
             rule.body = self._body(rule, before, exits)
         root = Rule(start, choice(*options))
         rules = [rule for rule, _, _ in self._pending]
-        prune(root, error_at)
+        try:
+            prune(root)
+        except GrammarError:
+            prune(_skeleton(self._productions), error_at)
+            cause = f"rule {start!r} can never finish: look-arounds or the lexer's priorities rule out every text"
+            raise error_at(root, cause) from None
         _inline_helpers(rules)
         return root.body
 
@@ -130,6 +135,16 @@ class Lowering:
                 return _without_left_recursion(rule, end, options)
             rests[place] = choice(end, *(sequence(head, rest) for head, rest in options))
         raise AssertionError("the start comes last")
+
+
+def _skeleton(productions: Productions) -> Rule:
+    """The rules without their words, for finding those that never finish whatever the lexer does."""
+    rules = {name: Rule(name) for name in productions.rules}
+    for name, rule in rules.items():
+        bodies = [body for body in productions.rules[name] if not (name.startswith(HELPER_PREFIX) and name in body)]
+        rule.body = choice(*(sequence(*(rules[s] for s in body if isinstance(s, str))) for body in bodies))
+    _inline_helpers(list(rules.values()))
+    return rules[productions.start]
 
 
 def _merge_beginnings(bodies: Sequence[Sequence[Symbol]], analysis: Analysis) -> _Fork:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from structgen.automata import (
@@ -19,12 +20,14 @@ from structgen.automata import (
     union,
 )
 from structgen.frontends.lark.tables import Table, TooManyStatesError, canonical, explore
-from structgen.frontends.regex.automaton import PREFIX_MATCH, Automaton, Thread, Trackers
+from structgen.frontends.regex.automaton import PREFIX_MATCH, Automaton, Thread, Trackers, starts_with
 from structgen.frontends.regex.branches import branches
 from structgen.frontends.regex.syntax import Expression, Series, looks
 
 _RIVAL_HORIZON = 6  # a rival that is still undecided this many characters after a terminal is taken to win
 _EAGER_STATES = 500
+_THREAD_PAIRS = 20_000
+_DISTINCT_REQUIREMENTS = 16
 
 
 class Boundary(NamedTuple):
@@ -67,9 +70,19 @@ def scan(
     try:
         states, edges = explore(start, scanner.steps, "a terminal", _EAGER_STATES if is_simple else None)
     except TooManyStatesError:
-        return Table([], [frozenset([before])], machine(scanner, start))
+        return Table([], [frozenset([before])], pattern.term if scanner.never_drops(start) else machine(scanner, start))
     is_plain = not rivals and before.required is ANY_TEXT and not scanner.has_dropped_threads
-    return Table(edges, [scanner.labels(state) for state in states], pattern.term if is_plain else None)
+    return Table(edges, _coarsened([scanner.labels(state) for state in states]), pattern.term if is_plain else None)
+
+
+def _coarsened(labels: list[frozenset[Boundary]]) -> list[frozenset[Boundary]]:
+    """A look-ahead inside a loop leaves a requirement for each of its prefixes. Too many become one, on one character."""
+    pending = {end.required for ends in labels for end in ends if end.required.nullable} - {ANY_TEXT}
+    if len(pending) <= _DISTINCT_REQUIREMENTS:
+        return labels
+    doubtful = [allowed for required in pending for allowed, rest in branches(required) if rest is not ANY_TEXT]
+    strictest = canonical(complement(starts_with(union(*map(chars, doubtful)))))
+    return [frozenset(e._replace(required=strictest) if e.required in pending else e for e in ends) for ends in labels]
 
 
 class _Scanner:
@@ -108,6 +121,22 @@ class _Scanner:
                 ways.append(intersection(condition, safe))
         required = canonical(intersection(state.required, union(*ways)))
         return frozenset([] if required is NOTHING else [Boundary(required, state.trackers[: len(self._tracked)])])
+
+    def never_drops(self, start: _State) -> bool:
+        """Whether no match ever ends a thread. That takes two threads to show, so pairs stand in for all the states."""
+        if self.has_dropped_threads:
+            return False
+        pairs, seen = [start], {start}
+        for state in pairs:
+            for _, target in self.steps(state):
+                fresh = {
+                    target._replace(threads=pair) for pair in combinations_with_replacement(target.threads, 2)
+                } - seen
+                seen |= fresh
+                pairs += fresh
+            if self.has_dropped_threads or len(pairs) > _THREAD_PAIRS:
+                return False
+        return True
 
     def accepts(self, state: _State) -> bool:
         return bool(self.labels(state))
