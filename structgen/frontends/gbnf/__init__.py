@@ -11,11 +11,16 @@ from structgen.frontends.syntax_errors import syntax_error
 from structgen.ir import Node, Rule
 from structgen.limits import LIMITS
 
-__all__ = ["lower_gbnf"]
+__all__ = ["lower_gbnf", "read_gbnf"]
 
 
 def lower_gbnf(source: str, start: str = "root", rules: Mapping[str, Node] | None = None) -> Node:
     """The language of the rule `start`. `rules` defines names that the source only uses."""
+    return fold(read_gbnf(source, start, rules))
+
+
+def read_gbnf(source: str, start: str = "root", rules: Mapping[str, Node] | None = None) -> Rule:
+    """The same language rule for rule, which is slow to mask but exports with all its names."""
     if len(source) > LIMITS.source_size:
         raise LIMITS.exceeded("source_size", "the GBNF text")
     source = source.removeprefix("\ufeff")
@@ -36,7 +41,7 @@ def lower_gbnf(source: str, start: str = "root", rules: Mapping[str, Node] | Non
     def error_at(rule: Rule, cause: str) -> GrammarError:
         return syntax_error(source, parsed.defined_at.get(rule.name, parsed.first_seen_at.get(rule.name, 0)), cause)
 
-    return fold(prune(parsed.rules[start], error_at))
+    return prune(parsed.rules[start], error_at)
 
 
 def _suggestion(name: str, known: list[str]) -> str:

@@ -22,6 +22,8 @@ _TOKEN_IDS = re.compile(r"<\[([^\]>\r\n]*)\]>")
 _ID_RANGE = re.compile(r"\s*(\d{1,30})\s*(?:-\s*(\d{1,30})\s*)?", re.ASCII)
 _TOKEN_TEXT = re.compile(r"<[^>\r\n]*>")
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_STOCK_NESTING = 256
+"""llama.cpp loads this many groups inside one another."""
 
 
 @dataclass
@@ -87,7 +89,7 @@ class Definitions:
                 continue
             self._position += 1
             if character == "(":
-                if len(groups) > LIMITS.nesting:
+                if len(groups) > max(LIMITS.nesting, _STOCK_NESTING):
                     raise LIMITS.exceeded("nesting", "the depth of groups in the GBNF text")
                 groups.append(_Group(start))
             elif character == ")":
