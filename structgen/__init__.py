@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from structgen.engine import Matcher, fill_bitmasks
     from structgen.frontends.json_schema import JsonSchema, ValidationError
     from structgen.frontends.python_types import Verbatim
-    from structgen.grammar import Grammar
+    from structgen.grammar import Grammar, TextMismatch, TextMismatchError, library_names, library_schema
     from structgen.ir.elements import ElementType, GrammarElement
     from structgen.runtime import ContextOverflowError, DecodeTimeoutError
-    from structgen.tasks.extraction import Classification, Extraction, ExtractionError, Extractor
+    from structgen.tasks.extraction import Classification, Extraction, ExtractionError, Extractor, Failure, review_page
     from structgen.tasks.generation import Result, SavedState, TruncatedError, Usage
     from structgen.tasks.model import Model
 
@@ -40,10 +40,10 @@ _HOMES = {
     "engine": ["Matcher", "fill_bitmasks"],
     "frontends.json_schema": ["JsonSchema", "ValidationError"],
     "frontends.python_types": ["Verbatim"],
-    "grammar": ["Grammar"],
+    "grammar": ["Grammar", "TextMismatch", "TextMismatchError", "library_names", "library_schema"],
     "ir.elements": ["ElementType", "GrammarElement"],
     "runtime": ["ContextOverflowError", "DecodeTimeoutError"],
-    "tasks.extraction": ["Classification", "Extraction", "ExtractionError", "Extractor"],
+    "tasks.extraction": ["Classification", "Extraction", "ExtractionError", "Extractor", "Failure", "review_page"],
     "tasks.generation": ["Result", "SavedState", "TruncatedError", "Usage"],
     "tasks.model": ["Model"],
 }
@@ -61,6 +61,7 @@ __all__ = [
     "Extraction",
     "ExtractionError",
     "Extractor",
+    "Failure",
     "Grammar",
     "GrammarElement",
     "GrammarError",
@@ -74,6 +75,8 @@ __all__ = [
     "Result",
     "SavedState",
     "StructgenError",
+    "TextMismatch",
+    "TextMismatchError",
     "TokenError",
     "Tool",
     "ToolCall",
@@ -84,6 +87,9 @@ __all__ = [
     "Verbatim",
     "Vocabulary",
     "fill_bitmasks",
+    "library_names",
+    "library_schema",
+    "review_page",
 ]
 
 if not TYPE_CHECKING:

@@ -22,7 +22,10 @@ _FEW_WORDS = cython.declare(cython.int, 32)
 
 
 class Automaton(Protocol):
-    """A deterministic automaton whose states are any hashable values."""
+    """A deterministic automaton whose states are any hashable values.
+
+    One with many states should also have `least(state)`, a lower bound on the characters still to come.
+    """
 
     def accepts(self, state: Any, /) -> bool: ...
 
@@ -38,7 +41,8 @@ class _Machine(Searched):
     state: Hashable
 
     def __init__(self, automaton: Automaton, state: Hashable) -> None:
-        Searched.__init__(self, not automaton.accepts(state), UNBOUNDED)
+        least = 0 if automaton.accepts(state) else max(automaton.least(state), 1) if hasattr(automaton, "least") else 1
+        Searched.__init__(self, least, UNBOUNDED)
         self.automaton, self.state = automaton, state
 
     @cython.cfunc

@@ -11,7 +11,7 @@ from structgen.engine.stacks import Frame, Stacks
 from structgen.engine.switches import Derived
 from structgen.errors import DeadEndError
 from structgen.ir.members import Members
-from structgen.ir.nodes import Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, Tokens
+from structgen.ir.nodes import SKIP, Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, Tokens
 from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads shortest.pxd
@@ -26,7 +26,8 @@ def _alternatives(node: Node) -> list[tuple[Node, ...]]:
     if isinstance(node, Sequence):
         return [(node.head, node.tail)]
     if isinstance(node, Choice):
-        return [(option,) for option in node.options]
+        # Nothing beats the empty text, and the other options may lead to endless states.
+        return [()] if SKIP in node.options else [(option,) for option in node.options]
     if isinstance(node, Repeat):
         return [(node.body,) if node.low else ()]
     if isinstance(node, (Rule, Lazy)):

@@ -3,6 +3,7 @@ from libcpp.vector cimport vector
 
 from structgen.automata.term cimport UNBOUNDED, Term, empty, key_of, nothing, packed
 from structgen.engine.corners cimport by_first_lexeme
+from structgen.engine.ledger cimport Entry, Ledger
 from structgen.engine.progress cimport begin_members
 from structgen.engine.switches cimport Derived, Switch
 from structgen.ir.members cimport Members
@@ -13,23 +14,22 @@ cdef int CAPTURING, CHECKING
 
 @cython.final
 @cython.no_gc
-cdef class Frame:
+cdef class Frame(Entry):
     cdef int kind, watch
     cdef long long serial, top, count, stamp, shortest_length
     cdef Term term
     cdef Node node
-    cdef Frame parent, first_child, next_sibling, next_in_use
+    cdef Frame parent, first_child, next_sibling
     cdef tuple[Frame, ...] parts, links
     cdef dict branches
     cdef object state, mask
 
 @cython.final
 @cython.no_gc_clear
-cdef class Stacks:
+cdef class Stacks(Ledger):
     cdef dict frames, shortest
-    cdef Frame end, dead, in_use
+    cdef Frame end, dead
     cdef bint has_vocabulary
-    cdef long long memory
     cdef Frame push(self, Node node, Frame parent)
     cdef Frame push_term(self, Term term, Frame parent)
     cdef Frame union_of(self, list[Frame] frames)
@@ -38,8 +38,6 @@ cdef class Stacks:
     cdef Frame closed(self, Frame frame, str matched)
     cdef Frame outlined(self, Frame frame)
     cdef void find_leaves(self, Frame start, long long stamp, list[Frame] leaves)
-    cdef void use(self, Frame frame)
-    cdef void forget(self)
     cdef Frame _child(self, Frame parent, int kind, long long top, long long count)
     cdef Frame _frame(self, int kind, Node node, long long count, Frame parent)
     cdef Frame _node_frame(self, Node node, Frame parent)

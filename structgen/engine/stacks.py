@@ -15,6 +15,7 @@ from cython.cimports.libcpp.vector import vector
 
 from structgen.automata.regular import ANY_TEXT, chars, concat, intersection
 from structgen.automata.term import Term
+from structgen.engine.ledger import Entry, Ledger
 from structgen.engine.switches import Derived, Switch
 from structgen.errors import GrammarError, UsageError
 from structgen.ir.members import Members
@@ -50,12 +51,8 @@ def new_stamp() -> cython.longlong:
 @cython.final
 @cython.no_gc
 @cython.cclass
-class Frame:
-    """`count` is the repeats done in a Repeat, or for CLOSE the offset at which the Bind's text began.
-
-    Frames are too many for the cycle collector. Every reference that can make a cycle is in a frame that is `in_use`,
-    and `Stacks.forget` cuts those.
-    """
+class Frame(Entry):
+    """`count` is the repeats done in a Repeat, or for CLOSE the offset at which the Bind's text began."""
 
     kind: cython.int
     watch: cython.int
@@ -73,9 +70,15 @@ class Frame:
     branches: dict[object, Frame] | None
     first_child: Frame | None
     next_sibling: Frame | None
-    next_in_use: Frame | None
     state: Any
     mask: Any
+
+    @cython.cfunc
+    def clear(self) -> cython.void:
+        self.links = self.branches = self.state = self.mask = None
+        child, self.first_child = self.first_child, None
+        while child is not None:
+            child.next_sibling, child = None, child.next_sibling
 
     def __dealloc__(self) -> None:
         """Free a deep stack in a loop: recursion would overflow the C stack."""
@@ -101,40 +104,22 @@ def _new_frame(kind: cython.int) -> Frame:
 @cython.final
 @cython.no_gc_clear
 @cython.cclass
-class Stacks:
+class Stacks(Ledger):
     """The frames of one grammar."""
 
     def __init__(self, has_vocabulary: cython.bint) -> None:
-        self.has_vocabulary, self.memory = has_vocabulary, 0
+        self.has_vocabulary = has_vocabulary
         self.frames: dict[bytes, Frame] = {}
         """The unions, and the frames that found no room among their parent's first few children."""
         self.shortest: dict[Node, tuple[int, tuple[Node, ...]]] = {}
         """`engine.shortest`'s cache."""
         self.end, self.dead = _new_frame(END), _new_frame(UNION)
         self.dead.parts = ()
-        self.in_use: Frame = self.dead
-
-    def __dealloc__(self) -> None:
-        if self.in_use is not None:
-            self.forget()
-
-    @cython.cfunc
-    def use(self, frame: Frame) -> cython.void:
-        """Note that something is about to be remembered in the frame."""
-        if frame.next_in_use is None and frame is not self.dead:
-            frame.next_in_use, self.in_use = self.in_use, frame
 
     @cython.cfunc
     def forget(self) -> cython.void:
-        """Drop all that can be worked out again. Frames that a matcher holds stay valid."""
-        self.memory, self.frames, self.shortest = 0, {}, {}
-        while self.in_use.next_in_use is not None:
-            frame = self.in_use
-            self.in_use, frame.next_in_use = self.in_use.next_in_use, None
-            frame.links = frame.branches = frame.state = frame.mask = None
-            child, frame.first_child = frame.first_child, None
-            while child is not None:
-                child.next_sibling, child = None, child.next_sibling
+        self.frames, self.shortest = {}, {}
+        Ledger.forget(self)
 
     @cython.cfunc
     def push(self, node: Node, parent: Frame) -> Frame:

@@ -1,5 +1,6 @@
 cimport cython
 
+from structgen.engine.ledger cimport Entry
 from structgen.engine.masks cimport Fold, Mask
 from structgen.engine.reader cimport Reader, reader_at
 from structgen.engine.scans cimport Scan
@@ -10,7 +11,7 @@ from structgen.ir.nodes cimport Node
 
 @cython.final
 @cython.no_gc
-cdef class State:
+cdef class State(Entry):
     cdef Frame frame
     cdef tuple trail
     cdef bytes unfinished
@@ -18,14 +19,13 @@ cdef class State:
     cdef dict successors
     cdef tuple forced
     cdef Py_ssize_t first_token
-    cdef State first_successor, next_in_use
+    cdef State first_successor
 
 @cython.final
-@cython.no_gc_clear
 cdef class StateGraph:
     cdef Stacks stacks
     cdef TokenTable table
-    cdef State start, in_use
+    cdef State start
     cdef dict token_sets
     cdef long long next_check
     cdef Reader reader(self, State state)
@@ -35,7 +35,6 @@ cdef class StateGraph:
     cdef Mask mask_of(self, State state)
     cdef tuple token_set(self, Node node)
     cdef void use(self, State state)
-    cdef void forget(self)
     cdef State _read_token(self, State state, int token)
     cdef State _state_of(self, Reader reader, bytes unfinished)
     cdef State _state(self, Frame frame, tuple trail, bytes unfinished)

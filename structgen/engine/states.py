@@ -7,6 +7,7 @@ from typing import Any
 import cython
 from cython.cimports.libcpp.algorithm import sort, unique
 
+from structgen.engine.ledger import Entry
 from structgen.engine.masks import Fold, Mask
 from structgen.engine.reader import Reader
 from structgen.engine.stacks import Frame, Stacks
@@ -27,11 +28,8 @@ _BYTES_BETWEEN_CHECKS = cython.declare(cython.int, 100_000)
 @cython.final
 @cython.no_gc
 @cython.cclass
-class State:
-    """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut.
-
-    Like frames, states are hidden from the cycle collector, and `StateGraph.forget` cuts their cycles.
-    """
+class State(Entry):
+    """A frame, the text that its open Binds have matched, and the first bytes of a character that a token cut."""
 
     frame: Frame
     trail: tuple[Any, ...] | None
@@ -42,11 +40,13 @@ class State:
     first_successor: State | None
     """Most states are only ever left by one token, and need no dict."""
     successors: dict[int, State] | None
-    next_in_use: State | None
+
+    @cython.cfunc
+    def clear(self) -> cython.void:
+        self.mask = self.forced = self.first_successor = self.successors = None
 
 
 @cython.final
-@cython.no_gc_clear
 @cython.cclass
 class StateGraph:
     """The states of one grammar under one vocabulary, kept up to `LIMITS.cache_memory`."""
@@ -54,23 +54,11 @@ class StateGraph:
     def __init__(self, root: Node, table: TokenTable) -> None:
         self.stacks, self.table, self.next_check = Stacks(True), table, _BYTES_BETWEEN_CHECKS
         self.token_sets: dict[Node, tuple[frozenset[int], object]] = {}
-        self.in_use: State = State.__new__(State)
         self.start = self._state(self.stacks.push(root, self.stacks.end), None, b"")
-
-    def __dealloc__(self) -> None:
-        if self.in_use is not None:
-            self.forget()
-
-    @cython.cfunc
-    def forget(self) -> cython.void:
-        while self.in_use.next_in_use is not None:
-            state = self.in_use
-            self.in_use, state.next_in_use = self.in_use.next_in_use, None
-            state.mask = state.forced = state.first_successor = state.successors = None
 
     @cython.cfunc
     def _state(self, frame: Frame, trail: tuple[Any, ...] | None, unfinished: bytes) -> State:
-        is_plain: cython.bint = trail is None and not unfinished and frame is not self.stacks.dead
+        is_plain: cython.bint = trail is None and not unfinished
         if is_plain and frame.state is not None:
             return cython.cast(State, frame.state)
         state: State = State.__new__(State)
@@ -85,11 +73,10 @@ class StateGraph:
         """Note that something is about to be remembered in the state, first making room if need be."""
         if self.stacks.memory > self.next_check:
             if self.stacks.memory > LIMITS.cache_memory:
-                self.forget()
                 self.stacks.forget()
             self.next_check = self.stacks.memory + _BYTES_BETWEEN_CHECKS
         if state.next_in_use is None:
-            state.next_in_use, self.in_use = self.in_use, state
+            self.stacks.use(state)
             self.stacks.memory += _BYTES_PER_STATE
 
     @cython.cfunc

@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -110,6 +112,29 @@ def test_completion_finds_a_way_round_checks_and_guards(start, pieces):
     assert "".join(pieces(start(ir.repeated(word, 3)).completion())) == "a a a"
     filled = "".join(pieces(start(json_object([], ir.literal("1"), low=40)).completion()))
     assert len(json.loads(filled)) == 40
+
+
+def test_completion_leaves_a_finished_open_object_alone(start, pieces):
+    open_object = json_object([(name, ir.literal("1")) for name in "abcdefgh"], ir.literal("1"))
+    assert "".join(
+        pieces(start(ir.sequence(open_object, ir.literal("x" * 900), ir.literal("y"))).completion())
+    ).startswith("{}x")
+
+
+def test_a_dropped_grammar_is_freed(start):
+    class Marker(ir.Tokens):
+        pass
+
+    marker = Marker()
+    watched = weakref.ref(marker)
+    start(ir.sequence(ir.repeated(ir.literal("a")), ir.literal("b"), marker), "aa")
+    del marker
+    for _ in range(10_000):
+        start(ir.repeated(ir.literal("1"), 0, 500), "1" * 500)
+        gc.collect(0)
+        if watched() is None:
+            break
+    assert watched() is None
 
 
 def test_token_elements_match_whole_tokens(start, pieces, tiny_vocabulary):
