@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _UNMERGEABLE = "\ue000"  # a private-use character, which no token joins to the text after it
 _WHITESPACE = " \t\n\v\f\r"
-_REMEMBERED_SPELLINGS = 4096
-_LONGEST_REMEMBERED = 256
+_REMEMBERED_CHARACTERS = 1 << 20
+_ENTRY_COST = 64
 _WHOLE_CHARACTERS = re.compile(r"([^\udc80-\udcff]+)")
 
 
@@ -42,7 +42,8 @@ class Vocabulary(TokenTable):
         self.markers = {text: token.id for text, token in self._added.items()}
         """The tokens that give a prompt its structure, by their text. Plain text never encodes to one."""
         self._marker_tokens = self._never_text.union(self.markers.values())
-        self._spellings: dict[bytes, list[int]] = {}
+        self._known: dict[object, list[int]] = {}
+        self._known_size = 0
 
     @classmethod
     def from_gguf(cls, path: str | os.PathLike[str]) -> Self:
@@ -103,31 +104,41 @@ class Vocabulary(TokenTable):
             if marker.strips_right:
                 texts[index + 1] = texts[index + 1].lstrip(_WHITESPACE)
         try:
-            tokens = self._encode(texts[0], self._marker_tokens, opens=True)
+            tokens = self._plain(texts[0], opens=True)
             for marker, text in zip(markers, texts[1:], strict=True):
-                tokens += [marker.id, *self._encode(text, self._marker_tokens, opens=self._spaces_after_markers)]
+                tokens += [marker.id, *self._plain(text, opens=self._spaces_after_markers)]
         except UnicodeEncodeError as error:
             raise UsageError(f"the text holds half a surrogate pair: {error.object[error.start]!r}") from None
         return tokens
 
     def spell(self, text: bytes, after: Sequence[int] = ()) -> list[int]:
         """Exactly these bytes, as the tokenizer writes them in the middle of a text."""
-        if (tokens := self._spellings.get(text)) is None:
-            tokens = []
-            for index, part in enumerate(_WHOLE_CHARACTERS.split(text.decode(errors="surrogateescape"))):
-                data = part.encode(errors="surrogateescape")
-                written = self._encode(part, self._never_text, opens=False) if index % 2 else []
-                tokens += written if self._join(written) == data else super().spell(data, after)
-            if len(self._spellings) >= _REMEMBERED_SPELLINGS:
-                self._spellings.clear()
-            if len(text) <= _LONGEST_REMEMBERED:
-                self._spellings[text] = tokens
-        return list(tokens)
+        return self._remembered(text, len(text), lambda: self._spell(text))
 
     @cached_property
     def marker_pattern(self) -> re.Pattern[str]:
         """Matches, and captures, the text of any marker."""
         return any_of(self.markers)
+
+    def _remembered(self, key: object, size: int, tokenize: Callable[[], list[int]]) -> list[int]:
+        """Prompts repeat their tools and their earlier turns, and grammars force the same texts again and again."""
+        if (tokens := self._known.get(key)) is None:
+            tokens = self._known[key] = tokenize()
+            self._known_size += size + _ENTRY_COST
+            if self._known_size > _REMEMBERED_CHARACTERS:
+                self._known, self._known_size = {}, 0
+        return list(tokens)
+
+    def _plain(self, text: str, *, opens: bool) -> list[int]:
+        return self._remembered((text, opens), len(text), lambda: self._encode(text, self._marker_tokens, opens=opens))
+
+    def _spell(self, text: bytes) -> list[int]:
+        tokens: list[int] = []
+        for index, part in enumerate(_WHOLE_CHARACTERS.split(text.decode(errors="surrogateescape"))):
+            data = part.encode(errors="surrogateescape")
+            written = self._encode(part, self._never_text, opens=False) if index % 2 else []
+            tokens += written if self._join(written) == data else super().spell(data)
+        return tokens
 
     def _encode(self, text: str, barred: frozenset[int], *, opens: bool) -> list[int]:
         """Tokenizes around the `barred` tokens. Only a text that `opens` may get SentencePiece's leading space."""

@@ -48,7 +48,7 @@ class CallFormat:
     """What the model writes, where that is not what its template writes."""
     other_tails: tuple[str, ...] = ()
     anchored: bool = False
-    """The calls start like ordinary text, so they count only at the start of a reply."""
+    """The calls start like ordinary text, so in the middle of a reply only a tool's name gives them away."""
     sorted_keys: bool = False
     whitespace: Literal["spaced", "compact", "flexible"] = "spaced"
     escapes: bool = False

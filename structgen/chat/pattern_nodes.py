@@ -29,7 +29,7 @@ def pattern_node(pattern: str, vocabulary: Vocabulary, name: str = "") -> Node:
 
 def free_of(*banned: str, at_start: tuple[str, ...] = ()) -> Term:
     """Text that holds none of the `banned` texts, and does not open with one of `at_start`."""
-    anywhere = [concat(ANY_TEXT, text(marker), ANY_TEXT) for marker in banned if marker]
+    anywhere = concat(ANY_TEXT, union(*[text(marker) for marker in banned if marker]), ANY_TEXT)
     blank = repeat(chars(CharSet.of(patterns.WHITESPACE)), 0, None)
     opening = [concat(blank, text(marker.lstrip()), ANY_TEXT) for marker in at_start if marker]
-    return complement(union(*anywhere, *opening))
+    return complement(union(anywhere, *opening))

@@ -83,9 +83,13 @@ class ReplyShape:
     @property
     def text_enders(self) -> tuple[str, ...]:
         """What ends the content."""
-        speech = self.speech
-        calls_follow = (self.tools or self.knows_tools) and self.output is None and not speech.calls.anchored
-        return tuple(filter(None, [patterns.lead(speech.turn.answer_end), *(speech.call_lead if calls_follow else ())]))
+        speech, layout = self.speech, self.speech.calls
+        enders = [patterns.lead(speech.turn.answer_end)]
+        if self.output is None and not layout.anchored:
+            enders += speech.call_lead if self.tools or self.knows_tools else ()
+        elif self.output is None and not speech.turn.answer_start:
+            enders += [patterns.write(layout.opening + layout.head, name=tool.name) for tool in self.tools]
+        return tuple(filter(None, enders))
 
 
 def reply_grammar(shape: ReplyShape) -> Grammar | None:
@@ -123,7 +127,9 @@ def _answer(shape: ReplyShape, calls: Node) -> Node:
         taken += () if shape.thinking is Thinking.OFF else (patterns.lead(turn.thinking_start),)
     prose = lexeme(free_of(*shape.text_enders, at_start=taken))
     control_stops = [speech.node(stop) for stop in speech.stop if stop in speech.vocabulary.markers]
-    return sequence(start, prose, choice(end, *control_stops, NEVER if speech.calls.anchored else calls))
+    return sequence(
+        start, prose, choice(end, *control_stops, NEVER if speech.calls.anchored and turn.answer_start else calls)
+    )
 
 
 def _calls(shape: ReplyShape) -> Node:

@@ -124,7 +124,7 @@ def test_an_answer_that_a_validator_rejects_is_asked_for_again(puppet):
 
 def test_an_untrained_model_that_repeats_itself_is_made_to_answer(untrained):
     told = results(agent(untrained, [add], "[add(a=1, b=2)]", "[add(a=1, b=2)]", "3").run("Add 1 and 2").messages)
-    assert told == ['{"sum":3}', "Error: this call was just made; answer from its result"]
+    assert told == ['{"sum":3}']
 
 
 def test_events_stream_in_order_even_inside_an_event_loop(puppet):

@@ -127,6 +127,13 @@ def test_text_may_lead_up_to_calls():
     assert not accepts(shape_of("GLM", tools=(), knows_tools=True), text)
 
 
+def test_a_bare_call_after_text_is_not_taken_for_text():
+    shape, text = shape_of("fallback"), "Try [f(x)] or [ping]. [ping()]"
+    assert accepts(shape, text)
+    assert calls_read(shape, text) == [("ping", {})]
+    assert not accepts(shape, "Well [ping(a=1)]")
+
+
 def test_a_typed_answer_may_start_like_a_call():
     output = Grammar.from_json_schema({"type": "object"}).for_generation()
     shape, answer = shape_of("Llama 3", output=output), '{"name": "Ann", "parameters": 3}'

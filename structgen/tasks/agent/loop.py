@@ -13,7 +13,7 @@ from structgen.chat.messages import FAILURE_PREFIX, Message, as_messages
 from structgen.chat.tools import ToolChoice, ToolSource, apply_choice, as_tools
 from structgen.errors import StructgenError, UsageError
 from structgen.runtime import ContextOverflowError, OptionKeywords, Usage
-from structgen.tasks.agent.running import Approval, ToolError, ToolResult, ToolRunner
+from structgen.tasks.agent.running import Approval, ToolResult, ToolRunner
 from structgen.tasks.chat import ChatStream, ChattingModel
 from structgen.tasks.generation import InvalidOutputError
 from structgen.tasks.generation.prompts import generation_grammar
@@ -160,14 +160,16 @@ class Agent(Generic[T]):
                 continue
             usage = _sum(usage, reply.usage)
             _require_finished(reply, messages)
+            if self._is_stuck(reply.tool_calls, made):
+                choice = "none"
+                continue
             messages.append(reply.message)
             if not reply.tool_calls:
                 value = reply.content if self._options["output"] is None else reply.value
                 yield AgentDone(AgentResult(value, messages, step, usage))
                 return
-            is_stuck = self._is_stuck(reply.tool_calls, made)
-            made, choice = reply.tool_calls, "none" if is_stuck else None
-            for result in _refusals(made) if is_stuck else await self._runner.run_all(made):
+            made, choice = reply.tool_calls, None
+            for result in await self._runner.run_all(made):
                 messages.append(result.message)
                 yield result
         raise StepLimitError(f"there was no answer after max_steps={self._max_steps} steps", messages)
@@ -183,7 +185,7 @@ class Agent(Generic[T]):
         """A model with no training for tools copies its last call for ever. A trained one may be polling."""
         known = [(call.name, call.arguments) for call in previous]
         is_untrained = self._model.conversations.support.format is FALLBACK
-        return is_untrained and all((call.name, call.arguments) in known for call in calls)
+        return is_untrained and bool(calls) and all((call.name, call.arguments) in known for call in calls)
 
 
 async def _next_of(events: AsyncGenerator[T, None]) -> T | None:
@@ -196,10 +198,6 @@ def _require_finished(reply: Reply, messages: History) -> None:
         raise AgentError(
             f"a reply was cut after {reply.usage.completion_tokens} tokens, and not used: {advice}", messages
         )
-
-
-def _refusals(calls: list[ToolCall]) -> list[ToolResult]:
-    return [ToolResult.failed(call, ToolError("this call was just made; answer from its result")) for call in calls]
 
 
 def _sum(first: Usage, second: Usage) -> Usage:
