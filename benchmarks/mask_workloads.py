@@ -215,9 +215,8 @@ def run_whole(engine, kind, source, tokens):
 
 
 def time_calls(engine, tokens):
-    """The mean time of each other call, made once at every step of a text."""
+    """The mean time of each other call, made once at every step of a text, on new grammars in a warm process."""
     spent = dict.fromkeys(["sample_grammar", "forced_tokens", "copy and rollback", "batch of 64 masks"], 0.0)
-    run_whole(engine, "schema", SMALL_SCHEMA, tokens)
     logits = np.zeros(32 * engine.mask.shape[1], np.float32)
     first, second = (engine.matcher("schema", SMALL_SCHEMA, compact=True) for _ in range(2))
     batch = [engine.matcher("schema", SMALL_SCHEMA) for _ in range(64)]
@@ -242,6 +241,7 @@ def measure(engine_class, path, name, kind, source, tokens):
     engine = engine_class(path)
     try:
         if kind == "calls":
+            time_calls(engine, tokens)
             return time_calls(engine, tokens)
         if kind == "growth":
             rows = [f"{name}, step at token {place}" for place in ("100", "10,000")]
