@@ -38,15 +38,9 @@ class ExactJsonSchema(GenerateJsonSchema):
 
     def date_schema(self, schema: core_schema.DateSchema) -> JsonSchemaValue:
         bounds: Any = schema
-        day = timedelta(days=1)
         patterns = [
-            _dates_from(bounds[name] + shift, later=later)
-            for name, shift, later in [
-                ("ge", 0 * day, True),
-                ("gt", day, True),
-                ("le", 0 * day, False),
-                ("lt", -day, False),
-            ]
+            _dates_from(bounds[name] + timedelta(days), later=name in ("ge", "gt"))
+            for name, days in {"ge": 0, "gt": 1, "le": 0, "lt": -1}.items()
             if isinstance(bounds.get(name), date)
         ]
         limits = {"allOf": [{"pattern": pattern} for pattern in patterns]} if patterns else {}

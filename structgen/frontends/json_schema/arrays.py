@@ -17,19 +17,18 @@ from structgen.frontends.json_schema.shapes import (
     ArrayShape,
     Json,
     NumberShape,
+    ObjectShape,
     StringShape,
+    Subschema,
     kind_of,
 )
 from structgen.frontends.json_schema.strings import needs_check, spelt, string_body
-from structgen.frontends.json_schema.unseen import other_than
+from structgen.frontends.json_schema.unseen import MOST_MASKED_SCALARS, has_many_values, other_than, takes_any_key
 from structgen.frontends.json_schema.validation import identity
 from structgen.ir import NEVER, SKIP, Bind, Extra, Lazy, Member, Members, Node, choice, repeated, sequence
 
 if TYPE_CHECKING:
     from structgen.frontends.json_schema.lowering import Lowering
-
-_MOST_MASKED_SCALARS = 256
-"""Once the items of a unique array hold more scalars than this, a repeat is only rejected as it closes."""
 
 
 def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
@@ -39,14 +38,11 @@ def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
     items: Node | None = None
     if shape.unique and shape.high > 1:
         items = _unique_members(lowering, shape) if is_simple else None
-        if items is None:
-            walk = _Items(lowering, shape, name)
-            items = walk.unique_after(walk.machine.start, {}, 0)
+        items = items or _UniqueItems(lowering, shape, name).first()
     elif is_simple:
         items = _like_items(lowering, shape, 0, name)
     else:
-        walk = _Items(lowering, shape, name)
-        items = walk.after(walk.machine.start)
+        items = _Items(lowering, shape, name).first()
     return sequence(lowering.style.open_array, items, lowering.style.close_array)
 
 
@@ -99,6 +95,9 @@ class _Items:
         self.machine = ItemMachine(lowering.algebra, shape, lowering.satisfiability.holds)
         self._nodes: dict[Place, Node] = {}
 
+    def first(self) -> Node:
+        return self.after(self.machine.start)
+
     def after(self, place: Place) -> Node:
         if place not in self._nodes:
             self._nodes[place] = Lazy(f"{self.name}s", partial(self._lower, place))
@@ -117,23 +116,44 @@ class _Items:
         ending = SKIP if self.machine.may_end(place) else NEVER
         return choice(ending, sequence(style.comma if place.position else style.gap, choice(*options)))
 
-    def unique_after(self, place: Place, seen: dict[Hashable, Json], size: int) -> Node:
-        """The items after some that must not come again. `size` counts the scalars in those."""
-        with self.lowering.lock:
-            moves = self.machine.moves(place)
+
+class _UniqueItems(_Items):
+    """Each item is remembered as it closes. A repeat is masked wherever rejecting it late could be a dead end."""
+
+    def _lower(self, place: Place) -> Node:
+        return self._following(place, {}, 0)
+
+    def _following(self, place: Place, seen: dict[Hashable, Json], size: int) -> Node:
+        """`size` counts the scalars in what has been seen."""
+        options: list[Node] = []
         lowering = self.lowering
-        if moves and seen and size <= _MOST_MASKED_SCALARS:
-            lowering = lowering.for_one_use()
-            unseen = other_than(list(seen.values()))
-            moves = [(lowering.algebra.both(item, unseen), to) for item, to in moves]
-            moves = [(item, to) for item, to in moves if lowering.satisfiability.holds(item)]
-        options: list[Node] = [
-            Bind(lowering.value(item, self.name), partial(self._take, to, seen, size), self.after(to))
-            for item, to in moves
-        ]
+        with lowering.lock:
+            for item, to in self.machine.moves(place):
+                is_endless = has_many_values(lowering.satisfiability, item)
+                masked = self._worth_masking(item, seen) if size <= MOST_MASKED_SCALARS else []
+                if not masked:
+                    body = lowering.value(item, self.name)
+                elif is_endless:
+                    body = Lazy(self.name, partial(self._unseen, item, masked))
+                else:
+                    body = self._unseen(item, masked)
+                if body is not NEVER:
+                    may_reject = len(masked) < len(seen) or not is_endless
+                    options.append(Bind(body, partial(self._take, to, seen, size), self.after(to), may_reject))
         return self._next(place, options)
 
     def _take(self, place: Place, seen: dict[Hashable, Json], size: int, spelling: str) -> Node:
         item = json.loads(spelling)
         key = identity(item)
-        return NEVER if key in seen else self.unique_after(place, seen | {key: item}, size + 1 + spelling.count(","))
+        return NEVER if key in seen else self._following(place, seen | {key: item}, size + 1 + spelling.count(","))
+
+    def _unseen(self, item: Subschema, seen: list[Json]) -> Node:
+        lowering = self.lowering.for_one_use()
+        unseen = lowering.algebra.both(item, other_than(seen))
+        return lowering.value(unseen, self.name) if lowering.satisfiability.holds(unseen) else NEVER
+
+    def _worth_masking(self, item: Subschema, seen: dict[Hashable, Json]) -> list[Json]:
+        """Objects need no masks if one more key can always set them apart."""
+        objects = [shape for shape in self.lowering.algebra.shapes(item) if isinstance(shape, ObjectShape)]
+        can_grow = self.lowering.style.undeclared_keys and all(map(takes_any_key, objects))
+        return [value for value in seen.values() if not (can_grow and isinstance(value, dict))]

@@ -43,6 +43,7 @@ class Lowering:
         """Guards the algebra's tables, which all lowerings of one schema use."""
         self._values: dict[Subschema, Node] = {}
         self._members: dict[Subschema, Node] = {}
+        self._lasting: Lowering | None = None
         if shares and not (satisfiability.verbatim and satisfiability.span is not None):
             common = _common_lowering(style)
             self._values.update(common._values)
@@ -51,12 +52,16 @@ class Lowering:
     def for_one_use(self) -> Lowering:
         """A lowering with tables of its own, for subschemas that depend on the text and must not outlive it."""
         satisfiability = Satisfiability(Normaliser(), self.satisfiability.span, self.satisfiability.verbatim)
-        return Lowering(satisfiability, self.style, RLock())
+        lowering = Lowering(satisfiability, self.style, RLock(), shares=False)
+        lowering._lasting = self._lasting or self
+        return lowering
 
     def value(self, node: Subschema, name: str) -> Node:
         """The node for a satisfiable subschema."""
         lowered = self._values.get(node)
         if lowered is None:
+            if self._lasting is not None and (node.raw is not None or node in SHARED):
+                return self._lasting.value(node, name)
             lowered = self._values[node] = Lazy(name, partial(self._lower, node, name))
         return lowered
 

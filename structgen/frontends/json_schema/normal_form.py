@@ -12,13 +12,14 @@ from dataclasses import replace
 
 from structgen.frontends.json_schema.combining import Combiner
 from structgen.frontends.json_schema.intersection import meet
-from structgen.frontends.json_schema.numbers import has_number
+from structgen.frontends.json_schema.numbers import has_number, remainders
 from structgen.frontends.json_schema.rivals import find_rivals
 from structgen.frontends.json_schema.shapes import (
     ANYTHING,
     ARRAY,
     IMPOSSIBLE,
     OBJECT,
+    STRING,
     UNCONSTRAINED,
     ArrayShape,
     KeyClass,
@@ -41,6 +42,8 @@ _DEEPEST_LOOK_AHEAD = 8
 _FEW = 32
 _STEP = 4
 """What one operation on a shape costs, in the budget's elementary steps."""
+_AUTOMATON = 100
+"""The same for intersecting with one more automaton."""
 _MOST_WORK_PER_KEYWORD = 200_000
 
 
@@ -53,6 +56,9 @@ class Normaliser(Combiner):
         super().__init__()
         self._known: dict[Subschema, list[Shape]] = {}
         self._open: list[Subschema] = []
+        self._parts: dict[tuple[object, Subschema, bool], tuple[Shape, list[Shape]]] = {}
+        """Within one normalisation, the results of `refine` and `exclude`: nested unions ask for them repeatedly."""
+        self._may_hold_values: dict[Subschema, bool] = {}
         self._budget = Budget()
         self._allowance: int | None = None
         """The work left to the outermost keyword of an object or array that is being applied."""
@@ -77,6 +83,8 @@ class Normaliser(Combiner):
                 shapes = self._known[node] = self._normalise(node)
             finally:
                 self._open.pop()
+                if not self._open:
+                    self._parts.clear()
         return shapes
 
     def _normalise(self, node: Subschema) -> list[Shape]:
@@ -99,9 +107,17 @@ class Normaliser(Combiner):
         met = shape if own is None else meet(shape, own, self)
         if met is None or not node.composite:
             return [] if met is None else [met]
-        return self._refine_by_applicators([met], node)
+        return self._by_applicators(met, node, True)
 
-    def _refine_by_applicators(self, shapes: list[Shape], node: Subschema) -> list[Shape]:
+    def _by_applicators(self, shape: Shape, node: Subschema, holds: bool) -> list[Shape]:
+        key = (shape if shape.kind < ARRAY else id(shape), node, holds)
+        if key not in self._parts:
+            parts = self._refine_by_applicators(shape, node) if holds else self._exclude_by_applicators(shape, node)
+            self._parts[key] = shape, parts  # which keeps the id in use
+        return list(self._parts[key][1])
+
+    def _refine_by_applicators(self, start: Shape, node: Subschema) -> list[Shape]:
+        shapes = [start]
         for part in node.all_of:
             if len(shapes) == 1:
                 shapes = self.refine(shapes[0], part)
@@ -124,7 +140,8 @@ class Normaliser(Combiner):
     def exclude(self, shape: Shape, node: Subschema) -> list[Shape]:
         """The part of the shape that does not satisfy the subschema. May raise `TooManyShapes`."""
         inside = self.viable(self.refine(shape, node))
-        if not inside:
+        # A string that only one regex dialect matches is neither inside a pattern nor outside it.
+        if not inside and not (shape.kind & node.kinds == STRING and node.string and node.string.patterns):
             return [shape]
         if shape in inside:
             return []
@@ -137,7 +154,7 @@ class Normaliser(Combiner):
                 pieces.append(piece)
         pieces = self.viable(pieces)
         if node.composite:
-            pieces += self._exclude_by_applicators(shape, node)
+            pieces += self._by_applicators(shape, node, False)
         return [shape] if shape in pieces else _distinct(pieces)
 
     def _exclude_by_applicators(self, shape: Shape, node: Subschema) -> list[Shape]:
@@ -187,6 +204,9 @@ class Normaliser(Combiner):
         passing = self.viable(self.refine(shape, test))
         if not passing:
             return self.viable(self.refine(shape, otherwise))
+        if otherwise is ANYTHING and _is_better_split_by(then, test):
+            failing = expand(self.exclude(shape, then), lambda piece: self.exclude(piece, test))
+            return [shape] if shape in failing else self.viable(self.refine(shape, then)) + failing
         pieces = expand(passing, lambda piece: self.refine(piece, then))
         if otherwise is not IMPOSSIBLE:
             pieces += expand(self.exclude(shape, test), lambda piece: self.refine(piece, otherwise))
@@ -252,23 +272,30 @@ class Normaliser(Combiner):
                 return all(any(holds_key(witness, name) for name in names) for witness in shape.witnesses)
             return len(shape.required) <= shape.high
         if isinstance(shape, StringShape):
+            self.spend(_AUTOMATON * max(len(shape.patterns) + len(shape.formats) - 1, 0))
             return has_string(shape)
         if isinstance(shape, ArrayShape):
             needed = [shape.item(index) for index in range(min(shape.low, len(shape.prefix) + 1))]
             if shape.rest is not None and not shape.prefix:
                 needed += [self.both(shape.rest, count.matching) for count in shape.counts if count.low]
             return all(map(self._may_hold, needed))
-        return not isinstance(shape, NumberShape) or has_number(shape)
+        if isinstance(shape, NumberShape):
+            if shape.values is None and (shape.step or shape.non_steps or shape.excluded):
+                self.spend(_AUTOMATON * (1 + len(shape.non_steps)) + remainders(shape))
+            return has_number(shape)
+        return True
 
     def _may_hold(self, node: Subschema) -> bool:
         if node.plain or not node.kinds:
             return node.plain
+        if node in self._may_hold_values:
+            return self._may_hold_values[node]
         shapes = self._look_ahead(node)
         if shapes is None:
             return True
         self._open.append(node)
         try:
-            return any(map(self._is_viable, shapes))
+            return self._may_hold_values.setdefault(node, any(map(self._is_viable, shapes)))
         finally:
             self._open.pop()
 
@@ -308,6 +335,13 @@ def is_closed(shape: ObjectShape) -> bool:
         if rule.value is IMPOSSIBLE and rule.pattern is None and not rule.unmatched:
             return True
     return False
+
+
+def _is_better_split_by(then: Subschema, test: Subschema) -> bool:
+    """Many dependencies that each limit one tag have few cases by the tag, and very many by which keys are present."""
+    if then.composite or test.composite or then.object is None or test.object is None or test.object.properties:
+        return False
+    return len(then.object.properties) == 1 and then.object == ObjectShape(then.object.properties)
 
 
 def _checking(shape: Shape, node: Subschema) -> Shape:

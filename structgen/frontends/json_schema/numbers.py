@@ -117,6 +117,11 @@ def _has_unmasked_step(shape: NumberShape) -> bool:
     return bool(shape.step or shape.non_steps) and len(_masked_steps(shape)) <= len(shape.non_steps)
 
 
+def remainders(shape: NumberShape) -> int:
+    """How many remainders the shape's automaton tells apart."""
+    return math.lcm(*[factored(step)[0] for step in _masked_steps(shape)])
+
+
 def _masked_steps(shape: NumberShape) -> list[Fraction]:
     return maskable([_step(shape) or _ONE, *shape.non_steps])
 

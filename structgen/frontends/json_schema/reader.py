@@ -88,6 +88,8 @@ class Reader:
         scope = self.resolver.root
         if not isinstance(scope.contents, (dict, bool)):
             raise SchemaFault(None, None, f"a schema is an object or a boolean, not {scope.contents!r:.60}")
+        if isinstance(scope.contents, dict) and "json-schema.org/draft-03/" in str(scope.contents.get("$schema")):
+            raise SchemaFault(scope.contents, "$schema", "draft 3 is not supported; drafts 4 to 2020-12 are")
         try:
             if pointer:
                 root = self._follow({"$ref": "#" + pointer.replace("%", "%25")}, "$ref", scope, 0)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from referencing import Anchor, Registry, Specification
+from referencing import Registry, Specification
 from referencing.exceptions import CannotDetermineSpecification, NoSuchResource, Unretrievable
 
 from structgen.errors import GrammarError
@@ -37,11 +37,12 @@ def _anchor_names(raw: Json) -> list[str]:
 @cache
 def _specification(draft: Draft) -> Specification[Any]:
     """The library's own specifications stumble over spellings from other drafts, which real schemas mix."""
-    return Specification(
+    specification: Any = Specification  # its attrs fields are hidden from type checkers
+    return specification(  # type: ignore[no-any-return]
         name=draft.name,
         id_of=lambda raw: identifier(raw, draft),
         subresources_of=_subschemas,
-        anchors_in=lambda spec, raw: [Anchor(name, spec.create_resource(raw)) for name in _anchor_names(raw)],
+        anchors_in=lambda _, raw: [],
         maybe_in_subresource=lambda segments, resolver, subresource: resolver,
     )
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 
 from structgen.frontends.json_schema.shapes import ConstantShape, NumberShape, ObjectShape, Shape, StringShape
+from structgen.frontends.json_schema.strings import few_texts, string_language
+
+_MOST_TEXTS = 16
 
 ShapesOfProperty = Callable[[ObjectShape, str], list[Shape] | None]
 Constants = list[tuple[int, object]]
@@ -61,6 +64,11 @@ def _constants(shapes: list[Shape]) -> Constants | None:
             constants.append((shape.kind, None))
         elif isinstance(shape, (StringShape, NumberShape)) and shape.values is not None:
             constants += [(shape.kind, value) for value in shape.values]
+        elif isinstance(shape, StringShape) and shape.patterns:  # such as ^Circle$
+            texts = few_texts(string_language(shape, False), _MOST_TEXTS)
+            if texts is None:
+                return None
+            constants += [(shape.kind, text) for text in texts]
         else:
             return None
     return constants

@@ -150,7 +150,8 @@ class Satisfiability:
 
     def _unmet_need(self, node: Subschema) -> tuple[Subschema | None, str]:
         needs = [(part, "a part of it") for part in node.all_of]
-        for shape in self.algebra.shapes(node) or [node.object, node.array]:
+        own: list[Shape | None] = [node.object, node.array]
+        for shape in [*self.algebra.shapes(node)] or own:
             if isinstance(shape, ObjectShape):
                 names = required_names(shape)
                 needs += [(self.algebra.value_for(shape, name), f"its required property {name!r}") for name in names]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -102,7 +103,9 @@ class JsonSchema:
     def parse(self, text: str) -> Any:
         """The validated value of a JSON text."""
         try:
-            value = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+            value = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_finite, parse_constant=_finite)
+            if "\\u" in text or not text.isascii():
+                json.dumps(value, ensure_ascii=False).encode()  # fails on a lone surrogate
         except ValueError as error:
             raise ValidationError([Problem((), f"not JSON: {error}")], text) from None
         except RecursionError:
@@ -160,8 +163,11 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return members
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON number")
+def _finite(spelling: str) -> float:
+    number = float(spelling)
+    if not math.isfinite(number):
+        raise ValueError(f"{spelling:.40} is not a finite number")
+    return number
 
 
 def compile_schema(

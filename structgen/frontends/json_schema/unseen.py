@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator
 
 from structgen.frontends.json_schema.assertions import among
+from structgen.frontends.json_schema.items import few_values
+from structgen.frontends.json_schema.satisfiability import Satisfiability
 from structgen.frontends.json_schema.shapes import (
     ANYTHING,
     ARRAY,
@@ -12,6 +14,7 @@ from structgen.frontends.json_schema.shapes import (
     NUMBER,
     OBJECT,
     STRING,
+    UNBOUNDED,
     ArrayShape,
     Json,
     KeyClass,
@@ -23,6 +26,9 @@ from structgen.frontends.json_schema.shapes import (
     kind_of,
 )
 from structgen.frontends.json_schema.validation import identity
+
+MOST_MASKED_SCALARS = 256
+"""Once the items of a unique array hold more scalars than this, a repeat is only rejected as it closes."""
 
 
 def other_than(values: list[Json]) -> Subschema:
@@ -38,6 +44,32 @@ def other_than(values: list[Json]) -> Subschema:
     if OBJECT in by_kind:
         branches += _other_objects(by_kind[OBJECT])
     return derived(any_of=(node, *branches)) if branches else node
+
+
+def takes_any_key(shape: ObjectShape) -> bool:
+    is_free = shape.high == UNBOUNDED and shape.names is ANYTHING and not shape.checks
+    return is_free and all(rule.value.plain for rule in shape.rules)
+
+
+def has_many_values(satisfiability: Satisfiability, node: Subschema, depth: int = 3) -> bool:
+    """True only if the subschema has more values than a list could use up."""
+    algebra = satisfiability.algebra
+    for shape in algebra.shapes(node) if depth else ():
+        inner: list[Subschema] = []
+        if not satisfiability.has_value(shape) or (isinstance(shape, StringShape) and satisfiability.span_for(shape)):
+            continue
+        if isinstance(shape, ObjectShape):
+            if takes_any_key(shape):
+                return True
+            is_free = shape.high == UNBOUNDED and not shape.needs and not shape.checks
+            inner = [algebra.value_for(shape, name) for name in shape.properties if is_free]
+        elif isinstance(shape, ArrayShape):
+            inner = [shape.item(0)] if shape.high and not shape.counts and not shape.checks else []
+        elif few_values([shape], MOST_MASKED_SCALARS + 1) is None:
+            return True
+        if any(has_many_values(satisfiability, part, depth - 1) for part in inner):
+            return True
+    return False
 
 
 def _grouped(containers: list[Json], key: Json) -> list[list[Json]]:

@@ -63,7 +63,7 @@ class ValidationError(StructgenError, ValueError):
 
 
 def find_problems(node: Subschema, value: Json) -> list[Problem]:
-    return list(dict.fromkeys(_Validator().problems(node, value, ())))
+    return [] if is_valid(node, value) else list(dict.fromkeys(_Reporter().problems(node, value, ())))
 
 
 def is_valid(node: Subschema, value: Json) -> bool:
@@ -115,6 +115,8 @@ def _string_fault(shape: StringShape, text: str) -> str | None:
     for name, _ in shape.formats:
         if not has_format(text, name):
             return f"is not a valid {name}"
+    if text in shape.excluded:
+        return "is ruled out"
     return None if shape.values is None or text in shape.values else f"is not one of {_shown(shape.values)}"
 
 
@@ -166,6 +168,9 @@ class _Validator:
             yield Problem(path, f"has fewer than {shape.low} properties")
         if len(value) > shape.high:
             yield Problem(path, f"has more than {shape.high} properties")
+        for keys in shape.witnesses:
+            if not any(holds_key(keys, name) and self.holds(keys.value, item) for name, item in value.items()):
+                yield Problem(path, "is ruled out")
         for name, item in value.items():
             if not isinstance(name, str) or not (shape.names is ANYTHING or self.holds(shape.names, name)):
                 yield Problem((*path, name), "is not a valid property name")
@@ -193,7 +198,8 @@ class _Validator:
                 yield Problem((*path, index), f"{_shown(item)} repeats an earlier item")
 
     def _applicator_problems(self, node: Subschema, value: Json, path: Path) -> Iterator[Problem]:
-        for part in node.all_of:
+        outcomes = [then if self.holds(test, value) else otherwise for test, then, otherwise in node.conditions]
+        for part in (*node.all_of, *outcomes):
             if not self.holds(part, value):
                 yield from self.problems(part, value, path)
         if node.any_of and not any(self.holds(branch, value) for branch in node.any_of):
@@ -206,8 +212,6 @@ class _Validator:
                 yield from self._union_problems(node.one_of, value, path)
         if node.negated is not None and self.holds(node.negated, value):
             yield Problem(path, f"{_shown(value)} is ruled out by `not`")
-        for test, then, otherwise in node.conditions:
-            yield from self.problems(then if self.holds(test, value) else otherwise, value, path)
         unevaluated = node.unevaluated(kind_of(value))
         if unevaluated is not None:
             evaluated = self._evaluated(node, value)
@@ -241,6 +245,22 @@ class _Validator:
             if part.evaluates and self.holds(part, value):
                 keys.update(_keys(value) if part.unevaluated(kind_of(value)) else self._evaluated(part, value))
         return keys
+
+
+class _Reporter(_Validator):
+    """Lists all problems, and so must not go through a subschema again for each reference that leads to it."""
+
+    def __init__(self) -> None:
+        self._judge = _Validator()
+        self._visited: set[tuple[Subschema, Path]] = set()
+
+    def holds(self, node: Subschema, value: Json) -> bool:
+        return self._judge.holds(node, value)
+
+    def problems(self, node: Subschema, value: Json, path: Path) -> Iterator[Problem]:
+        if (node, path) not in self._visited:
+            self._visited.add((node, path))
+            yield from super().problems(node, value, path)
 
 
 def _keys(value: Json) -> list[Json]:
