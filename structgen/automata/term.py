@@ -20,7 +20,7 @@ UNBOUNDED = 1 << 60
 _SURVEYED_STATES = cython.declare(cython.int, 256)
 _BYTES_PER_ENTRY = cython.declare(cython.int, 400)
 _DEPTH_PER_NESTING = cython.declare(cython.int, 25)
-_PLAINEST_FIRST = 'a0A" '
+_PLAINEST_FIRST = cython.declare(str, 'a0A" ')
 
 _last_serial = cython.declare(cython.longlong, 0)
 _capacity = cython.declare(cython.longlong, 0)
@@ -207,7 +207,7 @@ class Term:
         path = _search(self, True)
         if not path:
             raise DeadEndError("the language has no text")
-        return "".join([_plainest(path[index], path[index + 1]) for index in range(len(path) - 1)])
+        return "".join([chr(code) for _, code in path[1:]])
 
 
 @cython.no_gc
@@ -260,31 +260,34 @@ def proven(term: Term) -> Term:
     path = _search(term, False)
     if not path:
         return nothing
-    distance: cython.longlong = cython.cast(Term, path.pop()).least
+    distance: cython.longlong = cython.cast(Term, path.pop()[0]).least
     step: Term
-    for step in reversed(path):
+    for step, _ in reversed(path):
         distance += 1
         step.least, step.is_proven = distance, True
     return term
 
 
 @cython.cfunc
-def _search(start: Term, to_the_end: cython.bint) -> list[Term]:
-    """A* for the shortest path to a match or, if that will do, to any proven term. Empty if there is none."""
-    came_from: dict[Term, Term | None] = {}
-    frontier: list[tuple[int, int, int, int, Term, Term | None]] = [(0, 0, 0, 0, start, None)]
+def _search(start: Term, to_the_end: cython.bint) -> list[tuple[Term, int]]:
+    """A* for the shortest path to a match or, if that will do, to any proven term. Empty if there is none.
+
+    Each term of the path comes with the character that led to it.
+    """
+    came_from: dict[Term, tuple[Term | None, int]] = {}
+    frontier: list[tuple[int, int, int, int, Term, Term | None, int]] = [(0, 0, 0, 0, start, None, 0)]
     pushed: cython.longlong = 0
     term: Term | None
     while frontier:
-        _, minus_length, _, _, term, previous = heappop(frontier)
+        _, minus_length, _, _, term, previous, code = heappop(frontier)
         if term in came_from:
             continue
-        came_from[term] = previous
+        came_from[term] = previous, code
         if term.nullable or (term.is_proven and not to_the_end):
-            path = []
+            path: list[tuple[Term, int]] = []
             while term is not None:
-                path.append(term)
-                term = came_from[term]
+                path.append((term, came_from[term][1]))
+                term = came_from[term][0]
             return path[::-1]
         if len(came_from) > LIMITS.states:
             raise LIMITS.exceeded("states", "finding a text for a pattern")
@@ -293,8 +296,11 @@ def _search(start: Term, to_the_end: cython.bint) -> list[Term]:
             target = moves.target(index)
             if target.is_proven or not cython.cast(Searched, target).is_dead:
                 pushed += 1
-                rank = _plainness(moves, index) if to_the_end else not target.is_proven
-                heappush(frontier, (1 - minus_length + target.least, minus_length - 1, rank, pushed, target, term))
+                code = _plainest_in(moves.low(index), moves.high(index))
+                rank = _plainness(chr(code)) if to_the_end else not target.is_proven
+                heappush(
+                    frontier, (1 - minus_length + target.least, minus_length - 1, rank, pushed, target, term, code)
+                )
     for visited in came_from:
         if isinstance(visited, Searched):
             cython.cast(Searched, visited).is_dead = True
@@ -310,21 +316,11 @@ def _plainest_in(low: cython.int, high: cython.int) -> cython.int:
 
 
 @cython.cfunc
-def _plainness(moves: Moves, index: cython.int) -> cython.int:
+def _plainness(character: str) -> cython.int:
     """Lower for letters and digits than for punctuation, and highest for control characters."""
-    character = chr(_plainest_in(moves.low(index), moves.high(index)))
     if character in _PLAINEST_FIRST:
         return _PLAINEST_FIRST.index(character)
     return len(_PLAINEST_FIRST) + (not character.isalnum()) + (not character.isascii()) + 3 * (character < " ")
-
-
-@cython.cfunc
-def _plainest(source: Term, target: Term) -> str:
-    moves = source.live_moves()
-    _, index = min(
-        [(_plainness(moves, index), index) for index in range(moves.size()) if moves.target(index) is target]
-    )
-    return chr(_plainest_in(moves.low(index), moves.high(index)))
 
 
 @cython.cfunc

@@ -7,6 +7,7 @@ import pytest
 from structgen import automata as regular
 from structgen.automata import ANY_CHAR, ANY_TEXT, NOTHING, CharSet, chars, concat, quoted, repeat, text
 from structgen.errors import LimitError
+from structgen.limits import LIMITS
 from tests.engine.support import LETTERS, random_term
 
 TEXTS = ["".join(letters) for size in range(5) for letters in itertools.product(LETTERS, repeat=size)]
@@ -110,6 +111,11 @@ def test_large_terms_work():
     assert concat(repeat(either), text("a"), repeat(either, 40, 40)).matches("ba" + "ab" * 20)
     assert text("xy" * 50_000).matches("xy" * 50_000)
     assert regular.intersection(repeat(either, 1), repeat(ANY_CHAR, 500, 10**6)).shortest() == "a" * 500
+
+
+def test_a_search_survives_eviction(monkeypatch):
+    monkeypatch.setattr(LIMITS, "cache_memory", 0)
+    assert regular.intersection(repeat(text("ab")), repeat(ANY_CHAR, 4000)).shortest() == "ab" * 2000
 
 
 def test_runaway_terms_name_their_limit():
