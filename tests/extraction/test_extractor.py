@@ -37,7 +37,6 @@ def test_a_nested_type_comes_back_with_a_span_for_each_leaf(scripted):
         ("lines", 0, "quantity"): (15, 16),
         ("lines", 1, "name"): (24, 28),
         ("lines", 1, "quantity"): (22, 23),
-        ("coupon",): None,
     }
 
 
@@ -168,7 +167,9 @@ class TestRepair:
         model = scripted(reply)
         result = Extractor(model, Person).run("ann, 31, oslo")
         assert result.data == {"age": 31, "full name": "Ann", "city": "Oslo"}
-        assert result.fields["age",].probability == pytest.approx(0.6, abs=1e-3)
+        assert result.fields["age",].probability == pytest.approx(
+            0.6**2, abs=1e-3
+        )  # for the space, and for the first digit
         assert [attempt.data["full name"] for attempt in result.attempts] == ["ann"]
         assert any("full name: " in message for message in model.heard)
 

@@ -5,6 +5,7 @@ import datetime
 from pydantic import BaseModel, field_validator
 
 from structgen.tasks.extraction import Extractor
+from tests.extraction.conftest import Unsure
 
 
 class Stop(BaseModel):
@@ -73,3 +74,10 @@ def test_closing_the_stream_frees_the_model(scripted):
     model.generate("another", {"const": 1})
     assert not any("Lund" in model.vocabulary.decode(token for [token] in cells) for cells in model.context.cells)
     assert model.scheduler.stats.running == 0
+
+
+def test_an_optional_list_that_is_left_out_is_never_shown(scripted):
+    schema = {"properties": {"files": {"type": "array", "items": {"type": "string"}}}}
+    updates = list(Extractor(scripted({"files": Unsure(["a.pdf"], 0.02)}), schema).stream("no files"))
+    assert [(update.partial, update.items) for update in updates] == [({}, ())]
+    assert [guess.path for guess in updates[0].result.omitted] == [("files", 0)]

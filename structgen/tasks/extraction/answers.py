@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -12,7 +13,7 @@ from structgen.runtime import Completion, Token
 from structgen.tasks.extraction.grounding import Source
 from structgen.tasks.extraction.questions import Form, Question
 from structgen.tasks.extraction.results import Path, Span
-from structgen.tasks.extraction.trees import Leaf, Tree, leaves
+from structgen.tasks.extraction.trees import Leaf, Tree
 from structgen.tasks.generation.fields import read_fields
 
 
@@ -37,27 +38,36 @@ class Answer:
         return tokens[: sum(end <= limit for end in accumulate(len(token.piece) for token in tokens))]
 
     def tree(self) -> Tree:
-        text, fields = self.completion.text, read_fields(self.completion)
+        scored = dict(self.leaves(self.completion))
 
         def grown(value: Any, path: Path) -> Tree:
             if isinstance(value, dict):
                 return {key: grown(child, (*path, key)) for key, child in value.items()}
             if isinstance(value, list):
                 return [grown(child, (*path, index)) for index, child in enumerate(value)]
-            found = fields[path]
-            probability = 0.0 if found.cut else math.exp(sum(token.raw_logprob for token in found.tokens))
-            return Leaf(value, text[found.start : found.end], probability, None, found.forced, self.number, found.start)
+            return scored[path]
 
-        tree = grown(json.loads(text), ())
-        _locate(tree, self.chunk)
-        return tree
+        return grown(json.loads(self.completion.text), ())
 
-
-def _locate(tree: Tree, chunk: Source) -> None:
-    """A value that recurs takes its occurrences in turn."""
-    taken: set[Span] = set()
-    previous = None
-    for _, leaf in leaves(tree):
-        if spans := chunk.occurrences(leaf.value):
-            leaf.span = previous = chunk.likeliest([span for span in spans if span not in taken] or spans, previous)
-            taken.add(leaf.span)
+    def leaves(self, completion: Completion) -> Iterator[tuple[Path, Leaf]]:
+        """The finished scalars, each with its probability and its span. A value that recurs takes its spans in turn."""
+        text, tokens = completion.text, completion.tokens
+        places = {id(token): index for index, token in enumerate(tokens)}
+        taken: set[Span] = set()
+        previous = None
+        for path, found in read_fields(completion).items():
+            if isinstance(found.value, dict | list):
+                continue
+            first, after = places[id(found.tokens[0])], places[id(found.tokens[-1])] + 1
+            # A lone space is where the model passed over null, and a number ends only with the token after it.
+            first -= first > 0 and tokens[first - 1].piece == b" "
+            after += text[found.end - 1].isdigit()
+            probability = 0.0 if found.cut else math.exp(sum(token.raw_logprob for token in tokens[first:after]))
+            leaf = Leaf(
+                found.value, text[found.start : found.end], probability, None, found.forced, self.number, found.start
+            )
+            if spans := self.chunk.occurrences(leaf.value):
+                free = [span for span in spans if span not in taken]
+                leaf.span = previous = self.chunk.likeliest(free or spans, previous)
+                taken.add(leaf.span)
+            yield path, leaf

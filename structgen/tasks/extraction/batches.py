@@ -20,7 +20,7 @@ def _outcome(plan: Plan, text: str) -> Steps[Outcome]:
     except (ModelError, DecodeCancelledError):  # The fault is not this text's, and every later one would meet it.
         raise
     except Exception as error:  # A user's validator may raise anything.
-        return Failure(text, error)
+        return Failure(text if isinstance(text, str) else repr(text), error)
 
 
 class _Window:

@@ -31,7 +31,6 @@ def submit_choices(
     model: GeneratingModel, answer: Answer, leaf: Leaf, choices: Sequence[Any], timeout: float | None
 ) -> dict[Any, Job]:
     """Score each choice in the leaf's place, under the grammar. Those that it forbids there are left out."""
-    assert leaf.start is not None
     text, tokens = answer.completion.text, answer.tokens_before(leaf.start)
     before = [token.id for token in tokens]
     lead = text[: leaf.start].encode()[sum(len(token.piece) for token in tokens) :]

@@ -12,12 +12,17 @@ from structgen.tasks.extraction.choices import weigh
 from structgen.tasks.extraction.pipeline import checked_text
 from structgen.tasks.extraction.prompts import assistant, user
 from structgen.tasks.extraction.steps import Steps
-from structgen.tasks.extraction.trees import quoted
 from structgen.tasks.generation import GeneratingModel
 
 T = TypeVar("T")
 
-_OPENING = '{"label":'
+_OPENING = "Label:"
+# They list no labels: a small model would learn to pick by place in the list.
+_LESSONS = [
+    ("The van would not start this morning.", "vehicle"),
+    ("That was kind of you!", "thanks"),
+    ("The judge dismissed the appeal.", "law"),
+]
 
 
 class ClassifyKeywords(TypedDict, total=False):
@@ -48,23 +53,27 @@ def classification(
 ) -> Steps[Classification[Any]]:
     names = _names_of(labels)
     meanings = labels if isinstance(labels, Mapping) else {}
-    listed = "\n".join(
-        f"- {name}" + f": {meanings.get(label)}" * bool(meanings.get(label)) for label, name in names.items()
-    )
-    task = instructions.strip() or "Choose the label that fits the text best."
-    messages: list[Message] = [
-        {"role": "system", "content": f"{task} Answer in JSON with one of these labels:\n{listed}"}
-    ]
+    listed = ", ".join(f"{name} ({meanings[label]})" if meanings.get(label) else name for label, name in names.items())
+    lead = "\n".join(filter(None, [f"Labels: {listed}", instructions.strip()])) + "\n\n"
+    messages: list[Message] = [{"role": "system", "content": "Choose the label that fits the text best."}]
+    for lesson, name in _LESSONS:
+        messages += [user(lesson), assistant(_OPENING + _said(name))]
     for example, label in examples:
         if label not in names:
             raise UsageError(f"an example has the label {label!r}, which is not among the labels")
-        messages += [user(checked_text(example)), assistant(quoted({"label": names[label]}))]
-    prompt = model.prompter.encode([*messages, user(checked_text(text))], prefill=_OPENING)
-    scripts = [model.vocabulary.spell(f" {quoted(name)}}}".encode(), prompt) for name in names.values()]
+        messages += [user(lead + checked_text(example)), assistant(_OPENING + _said(names[label]))]
+        lead = ""
+    prompt = model.prompter.encode([*messages, user(lead + checked_text(text))], prefill=_OPENING)
+    scripts = [model.vocabulary.spell(_said(name).encode(), prompt) for name in names.values()]
     with ExitStack() as running:
         jobs = map(running.enter_context, model.scheduler.submit_scoring(prompt, scripts, timeout=timeout))
         probabilities = yield from weigh(dict(zip(names, jobs, strict=True)))
     return Classification(next(iter(probabilities)), probabilities)
+
+
+def _said(name: str) -> str:
+    """The full stop is scored too, so that a label gains nothing from being the start of another."""
+    return f" {name}."
 
 
 def _names_of(labels: Iterable[Any]) -> dict[Any, str]:

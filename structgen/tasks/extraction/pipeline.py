@@ -3,14 +3,15 @@
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import Problem, ValidationError
-from structgen.runtime import Job, Request, Token
+from structgen.runtime import Completion, Job, Request, Token
 from structgen.tasks.extraction.answers import Answer
 from structgen.tasks.extraction.choices import submit_choices, weigh
 from structgen.tasks.extraction.chunking import chunks_of
@@ -21,7 +22,7 @@ from structgen.tasks.extraction.prompts import assistant, complaint
 from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
 from structgen.tasks.extraction.selection import Selection
 from structgen.tasks.extraction.steps import Steps, Wait
-from structgen.tasks.extraction.trees import Tree, data_of, json_of, leaves, subtree
+from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, json_of, leaves, subtree
 from structgen.tasks.generation import Result, TruncatedError
 
 _CHUNKS_AT_ONCE = 8
@@ -41,6 +42,10 @@ def checked_text(text: Any) -> str:
     except UnicodeEncodeError as error:
         raise UsageError(f"the text has a lone surrogate at character {error.start}, so it is not Unicode") from None
     return text
+
+
+def _written(tree: Tree) -> Iterator[tuple[Path, Leaf]]:
+    return ((path, leaf) for path, leaf in leaves(tree) if leaf is not ABSENT)
 
 
 class _Run:
@@ -66,13 +71,13 @@ class _Run:
                     count = f"{len(attempts)} attempt{'s' * (len(attempts) > 1)}"
                     raise ExtractionError(f"the answer was still rejected after {count}: {error}", attempts) from error
         chances = (yield from self._score_choices(tree)) if choices else {}
-        fields = {path: leaf.reported(path, chances.get(path)) for path, leaf in leaves(tree)}
+        fields = {path: leaf.reported(path, chances.get(path)) for path, leaf in _written(tree)}
         conflicts = [
             Conflict(path, fields[path], tuple(rival.reported(path) for rival in leaf.rivals))
             for path, leaf in leaves(tree)
             if leaf.rivals
         ]
-        omitted = [guess for guess in omitted if guess.path not in fields or fields[guess.path].value is None]
+        omitted = [guess for guess in omitted if guess.path not in fields]
         return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
@@ -83,8 +88,9 @@ class _Run:
                 self._ask(ahead)
             for answer in filter(self._pending.__contains__, self._asked[index]):
                 job, kept = self._pending.pop(answer)
-                live = first and len(self._chunks) == 1 and not answer.question.is_guess
-                yield Wait(job, live, merger.tree if merger and first and answer is self._asked[index][0] else None)
+                is_live = first and len(self._chunks) == 1 and not answer.question.is_guess
+                merged = merger.tree if merger and first and answer is self._asked[index][0] else None
+                yield Wait(job, partial(self._will_stay, answer) if is_live else None, merged)
                 answer.take(job.result(), kept)
             selection = self._select(self._asked[index], chunk)
             omitted += selection.omitted
@@ -94,6 +100,10 @@ class _Run:
                 merger.add(selection.tree, chunk.span)
         assert merger is not None
         return Selection(merger.tree, omitted)
+
+    def _will_stay(self, answer: Answer, start: Completion) -> bool:
+        selector = self._plan.selector
+        return not (selector and answer.question.optional) or selector.is_borne_out(answer.leaves(start), answer.chunk)
 
     def _ask(self, chunk: Source) -> None:
         plan = self._plan
@@ -166,16 +176,15 @@ class _Run:
         """The answers that wrote the value at this path, each with the character at which the value starts."""
         part = subtree(tree, path)
         origins: dict[Answer, int] = {}
-        for _, leaf in leaves(part) if part is not tree else ():
-            if leaf.start is not None:
-                origins.setdefault(self._answers[leaf.answer], leaf.start)
+        for _, leaf in _written(part) if part is not tree else ():
+            origins.setdefault(self._answers[leaf.answer], leaf.start)
         asked = (answer for answer in self._answers if not path or path[0] in (answer.question.keys or path))
         return origins or dict.fromkeys(asked, 0)
 
     def _score_choices(self, tree: Tree) -> Steps[dict[Path, dict[Any, float]]]:
         scoring = {}
-        for path, leaf in leaves(tree):
-            if leaf.start is not None and len(choices := self._plan.shape.at(path).choices()) > 1:
+        for path, leaf in _written(tree):
+            if len(choices := self._plan.shape.at(path).choices()) > 1:
                 scoring[path] = submit_choices(
                     self._model, self._answers[leaf.answer], leaf, choices, self._time_left()
                 )

@@ -15,20 +15,31 @@ _SYSTEM = (
 # Any key may come first, and any may be null, since each optional field is asked for as the first of an answer.
 _LESSONS: list[tuple[str | None, str, dict[str, Any]]] = [
     (
+        '{code: string, day: "YYYY-MM-DD", rows: [{task: string, hours: number}], tools: [string], paid?: boolean}',
+        "Timesheet T-82, 9 June 2030\nPainting 3.5 h\nTiling 12 h\nUsed a roller and a ladder. Not paid yet.",
+        {
+            "code": "T-82",
+            "day": "2030-06-09",
+            "rows": [{"task": "Painting", "hours": 3.5}, {"task": "Tiling", "hours": 12}],
+            "tools": ["roller", "ladder"],
+            "paid": False,
+        },
+    ),
+    (
         "{carrier?: string, deadline?: string, destination?: string, quantity?: integer, recipient?: string}",
         "send two lamps to Ingrid Holm in Bergen by next friday",
         {
+            "quantity": 2,
             "destination": "Bergen",
             "carrier": None,
             "recipient": "Ingrid Holm",
             "deadline": "next friday",
-            "quantity": 2,
         },
     ),
     (
         None,
         "Our Swift Air Pro laptop keeps overheating",
-        {"colour": None, "device_type": "laptop", "model_name": "Swift Air Pro", "owner": "Our"},
+        {"colour": None, "error_codes": [], "device_type": "laptop", "model_name": "Swift Air Pro", "owner": "Our"},
     ),
     (
         None,
@@ -36,16 +47,15 @@ _LESSONS: list[tuple[str | None, str, dict[str, Any]]] = [
         {"contract_type": "part time", "salary": None, "company": "Green Valley Care", "job_title": "nurse"},
     ),
     (
-        "{carrier?: string, preference?: string, sender?: string}",
-        "I need the cheapest delivery with Blue Arrow.",
-        {"sender": None, "carrier": "Blue Arrow", "preference": "cheapest"},
+        None,
+        "Move the largest report to the old tax papers folder",
+        {"folder": "old tax papers", "author": None, "file_kind": "report", "ranking": "largest"},
     ),
     (
         None,
-        "Move this report to the old tax papers folder",
-        {"folder": "old tax papers", "author": None, "file_kind": "report"},
+        "anything from 14 May 2031 that needs welding?",
+        {"skills": ["welding"], "start": "2031-05-14", "region": None},
     ),
-    (None, "anything for 2031 that needs welding?", {"skill": "welding", "start_year": "2031", "region": None}),
 ]
 
 

@@ -1,12 +1,12 @@
 """Putting one chunk's answers together, without the optional values that the model probably made up."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from structgen.tasks.extraction.grounding import Source
-from structgen.tasks.extraction.results import ExtractedField, Span
-from structgen.tasks.extraction.trees import Leaf, Tree, absent, is_null, leaves
+from structgen.tasks.extraction.results import ExtractedField, Path, Span
+from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, is_null, leaves
 
 _UNSOURCED = 0.5
 """The probability that a value needs if the text does not hold it."""
@@ -44,17 +44,23 @@ class Selector:
             leaf.reported(path) for key in offered if key not in kept for path, leaf in leaves(offered[key], (key,))
         ]
         required = self.schema.get("required", ())
-        ordered = {key: kept.get(key, absent()) for key in self.schema["properties"] if key in kept or key in required}
+        ordered = {key: kept.get(key, ABSENT) for key in self.schema["properties"] if key in kept or key in required}
         return Selection(ordered, omitted)
+
+    def is_borne_out(self, contents: Iterable[tuple[Path, Leaf]], chunk: Source) -> bool:
+        """Whether an optional list or object stays: one believable value in it is enough."""
+        return not self.threshold or any(
+            self._is_likely(leaf)
+            or _is_prose(leaf, chunk)
+            or (isinstance(path[-1], int) and leaf.probability >= self.threshold)
+            for path, leaf in contents
+            if not _is_blank(leaf)
+        )
 
     def _needs_no_span(self, tree: Tree, chunk: Source) -> bool:
         """Whether the value stays without competing for words of the text."""
-        if isinstance(tree, list):  # The model could have left it empty.
-            return True
-        if isinstance(tree, dict):
-            return any(
-                self._is_likely(leaf) or _is_prose(leaf, chunk) for _, leaf in leaves(tree) if not _is_blank(leaf)
-            )
+        if not isinstance(tree, Leaf):
+            return tree == [] or self.is_borne_out(leaves(tree), chunk)
         return _is_prose(tree, chunk) or (tree.span is None and self._is_likely(tree))
 
     def _is_likely(self, leaf: Leaf) -> bool:

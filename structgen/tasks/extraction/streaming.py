@@ -1,13 +1,14 @@
 """An extraction's progress as partial objects and finished list items."""
 
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from structgen.runtime import Chunk, Completion, Usage
 from structgen.tasks.extraction.partials import REJECTED, Typist
 from structgen.tasks.extraction.results import Extraction, Path
-from structgen.tasks.extraction.steps import Steps, Task
+from structgen.tasks.extraction.steps import Steps, Task, Wait
 from structgen.tasks.extraction.trees import data_of
 from structgen.tasks.generation.partial import PartialJson
 
@@ -35,9 +36,9 @@ def updates(steps: Steps[Extraction[T]], annotation: Any) -> Generator[Update[T]
     progress = _Progress(annotation)
     with closing(Task(steps)) as task:
         while wait := task.wait:
-            yield from progress.begin(wait.merged)
+            yield from progress.begin(wait)
             for chunk in wait.job:
-                yield from progress.feed(chunk.text) if wait.live else ()
+                yield from progress.feed(chunk)
             task.advance()
         yield progress.finish(task.value)
 
@@ -46,10 +47,10 @@ async def aupdates(steps: Steps[Extraction[T]], annotation: Any) -> AsyncGenerat
     progress = _Progress(annotation)
     with closing(Task(steps)) as task:
         while wait := task.wait:
-            for update in progress.begin(wait.merged):
+            for update in progress.begin(wait):
                 yield update
             async for chunk in wait.job:
-                for update in progress.feed(chunk.text) if wait.live else ():
+                for update in progress.feed(chunk):
                     yield update
             task.advance()
         yield progress.finish(task.value)
@@ -59,6 +60,8 @@ class _Progress:
     def __init__(self, annotation: Any) -> None:
         self._typist = Typist(annotation)
         self._parser = PartialJson()
+        self._will_stay: Callable[[Completion], bool] | None = None
+        self._unshown: list[Chunk] = []
         self._earlier: Any = None
         """The data of the answers before the one that is being read."""
         self._data: Any = None
@@ -67,16 +70,24 @@ class _Progress:
         self._is_held = False
         """An item was rejected, so it and those after it will be written again."""
 
-    def begin(self, merged: Any) -> Iterator[Update[Any]]:
-        self._parser, self._earlier = PartialJson(), self._data
-        if merged is not None:
+    def begin(self, wait: Wait) -> Iterator[Update[Any]]:
+        self._parser, self._earlier, self._will_stay, self._unshown = PartialJson(), self._data, wait.will_stay, []
+        if wait.merged is not None:
             # The newest chunk's items may yet be completed by the next chunk, so they wait for it.
-            settled, self._data = dict(_items(self._data)), data_of(merged)
+            settled, self._data = dict(_items(self._data)), data_of(wait.merged)
             ready = [(path, item) for path, item in _items(self._data) if path in settled]
             self._finished = {path for path, _ in _outer_values(self._data)}
             yield self._update(ready)
 
-    def feed(self, delta: str) -> Iterator[Update[Any]]:
+    def feed(self, chunk: Chunk) -> Iterator[Update[Any]]:
+        if self._will_stay is None:
+            return
+        self._unshown.append(chunk)
+        delta = "".join(chunk.text for chunk in self._unshown)
+        tokens = tuple(token for chunk in self._unshown for token in chunk.tokens)
+        if self._data is self._earlier and not self._will_stay(Completion(delta, tokens, "length", Usage())):
+            return
+        self._unshown.clear()
         self._parser.feed(delta)
         data, closed = self._parser.value, self._parser.finished
         if isinstance(data, dict) and isinstance(self._earlier, dict):

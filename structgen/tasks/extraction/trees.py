@@ -18,8 +18,8 @@ class Leaf:
     forced: bool = False
     answer: int = 0
     """The number of the answer that holds it."""
-    start: int | None = None
-    """Where it begins in that answer's text; None if no answer wrote it."""
+    start: int = 0
+    """Where it begins in that answer's text."""
     rivals: list["Leaf"] = field(default_factory=list)
     """What other chunks gave for the same field."""
 
@@ -30,9 +30,8 @@ class Leaf:
 Tree: TypeAlias = "Leaf | list[Tree] | dict[str, Tree]"
 
 
-def absent() -> Leaf:
-    """The null that stands for a required field's missing value."""
-    return Leaf(None, "null", 1.0)
+ABSENT = Leaf(None, "null", 0.0)
+"""Stands for the missing value of a field that must be there but may be null. No answer wrote it."""
 
 
 def is_null(tree: Tree) -> bool:

@@ -16,6 +16,8 @@ from structgen.errors import UsageError
 
 STANDARD_INPUT = Path("-")
 _DELIMITERS = ",;\t|"
+_BINARY = "this is binary data: convert it to plain text, or give its --encoding, such as utf-16-le"
+_ONE_A_LINE = "JSON Lines needs one JSON object on each line"
 _TITLE_ROWS = 50
 """How far down a table its header is looked for."""
 
@@ -118,19 +120,23 @@ class Inputs:
 
     def _json_rows(self, lines: Iterable[str], name: str) -> Iterator[Document]:
         column = self._wanted_columns(name)[0]
-        rows = (self._json_row(line, f"{name}:{at}", column) for at, line in enumerate(lines, 1) if line.strip())
-        head = list(itertools.islice(rows, _TITLE_ROWS))
-        if head and all(row.problem and not row.problem.startswith("the text") for row in head):
-            raise UsageError(f"{head[0].source}: {head[0].problem}")
-        yield from itertools.chain(head, rows)
+        first_bad, is_any_good = None, False
+        for number, line in enumerate(lines, 1):
+            if number == 1 and line.lstrip().startswith("["):
+                raise UsageError(f"{name} is a JSON array, and {_ONE_A_LINE}")
+            if line.strip():
+                yield (row := self._json_row(line, f"{name}:{number}", column))
+                first_bad, is_any_good = first_bad or row, is_any_good or row.problem is None
+        if first_bad is not None and not is_any_good:
+            raise UsageError(f"{first_bad.source}: {first_bad.problem}; no other line has a text either")
 
     def _json_row(self, line: str, source: str, column: str) -> Document:
         try:
             row = json.loads(line)
         except (ValueError, RecursionError) as error:
-            return Document(source, problem=f"JSON Lines needs one JSON object on each line: {error}")
+            return Document(source, problem=f"{_ONE_A_LINE}: {error}")
         if not isinstance(row, dict):
-            return Document(source, problem="JSON Lines needs one JSON object on each line")
+            return Document(source, problem=_ONE_A_LINE)
         kept = {key: row.get(key) for key in self.keep}
         if column not in row:
             return Document(source, "", kept, f"there is no key {column!r}, only {', '.join(map(repr, row))}")
@@ -145,6 +151,8 @@ class Inputs:
         head = list(itertools.islice(lines, _TITLE_ROWS))
         if not any(line.strip() for line in head):
             return
+        if "\0" in head[0]:
+            raise UsageError(f"{name}: {_BINARY}")
         skipped, delimiter = _header_of(head, wanted[0], name)
         reader = csv.reader(
             itertools.chain(head[skipped:], lines), delimiter=delimiter, strict=True, skipinitialspace=True
@@ -183,7 +191,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
 def _checked(document: Document) -> Document:
     if "\0" in document.text or document.text.startswith("%PDF-"):
-        problem = "the text is binary data: convert it to plain text, or give its --encoding, such as utf-16-le"
+        problem = _BINARY
     elif not document.text.strip():
         problem = "the text is empty"
     else:

@@ -42,12 +42,15 @@ class JsonLines:
         line = next((line for line in lines if line.strip()), b"")
         if not line.startswith(_LINE_START[: len(line)]):
             raise ValueError("a line is not a record")
-        if not line.endswith(b"\n"):
+        try:
+            record: Record = json.loads(line)
+        except ValueError:
+            if line.endswith(b"\n"):
+                raise
             return None
-        record: Record = json.loads(line)
         if "digest" not in record:
             raise ValueError("a record has no digest")
-        return record
+        return record if line.endswith(b"\n") else None
 
 
 class Csv:
