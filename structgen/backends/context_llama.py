@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from structgen.backends.context import Entry, Logits
-from structgen.backends.context_settings import ContextSettings, default_threads
+from structgen.backends.context_settings import ContextSettings
+from structgen.backends.context_threads import ThreadCount, read_load, usable_cores
 from structgen.backends.native import llama, native_errors
 from structgen.backends.weights import Weights
 from structgen.errors import ModelError
@@ -35,6 +36,7 @@ class LlamaContext:
         self.parallel = settings.max_sequences or (96 if self.can_rewind else 4)
         spare = SPARE_SEQUENCES if self.can_rewind else SPARE_RECURRENT_SEQUENCES
         self.sequences = min(self.parallel + spare, MOST_SEQUENCES)
+        self._threads = None if settings.threads else ThreadCount(usable_cores(), read_load())
 
         with native_errors() as errors:
             handle = llama.llama_init_from_model(model, self._parameters())
@@ -66,7 +68,7 @@ class LlamaContext:
         parameters.n_ctx = max(self.size, MOST_SEQUENCES)
         parameters.n_batch = parameters.n_ubatch = BATCH_SIZE
         parameters.n_seq_max = self.sequences
-        parameters.n_threads = parameters.n_threads_batch = settings.threads or default_threads()
+        parameters.n_threads = parameters.n_threads_batch = settings.threads or usable_cores()
         parameters.kv_unified = True  # Only then can sequences share a prefix's cells.
         parameters.swa_full = True  # Otherwise a sliding window forgets cells that a cached prefix needs.
         if not settings.flash_attention:
@@ -100,6 +102,9 @@ class LlamaContext:
             if wants_logits:
                 llama.llama_batch_ext_set_output_logits(batch, index, True)
                 wanted.append(index)
+        if self._threads is not None and self._threads.is_due():
+            self._threads.update(read_load())
+            llama.llama_set_n_threads(self._handle, self._threads.now, self._threads.now)
         status = llama.llama_process(self._handle, llama.LLAMA_PROCESS_TYPE_DECODE, batch)
         if status != 0:
             raise ModelError(f"llama.cpp failed to run a pass of {len(entries)} tokens (status {status})")

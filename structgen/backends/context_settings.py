@@ -1,15 +1,12 @@
-"""The options of a model's context, and defaults that suit the machine."""
+"""The options of a model's context."""
 
 import math
-import os
 from dataclasses import dataclass
 from numbers import Integral, Real
-from pathlib import Path
 
 from structgen.errors import UsageError
 
 _COUNTS = {"threads": 512, "context_size": 1 << 24, "max_sequences": 224}
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,17 +29,3 @@ class ContextSettings:
             factor = getattr(self, name)
             if factor is not None and not (isinstance(factor, Real) and 0 < float(factor) < math.inf):
                 raise UsageError(f"{name} must be a positive number, not {factor!r}")
-
-
-def default_threads() -> int:
-    """One thread for each physical core that this process may use: llama.cpp's threads spin when they share one."""
-    import psutil
-
-    bounds = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        bounds.append(len(os.sched_getaffinity(0)))
-    if _CPU_QUOTA.exists():  # a container's share
-        quota, period = _CPU_QUOTA.read_text().split()
-        if quota != "max":
-            bounds.append(max(1, int(quota) // int(period)))
-    return min(bounds)

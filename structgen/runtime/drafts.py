@@ -24,7 +24,7 @@ _REMEMBERED = 8_192
 _OPENING = b"\0" * 4
 """Stands before each remembered answer, so that the start of one can be guessed too."""
 _GUESSER_TRIES = 32
-_LEAST_CHANCE = 0.2
+_LEAST_CHANCE = 0.1
 _MEMORY = 64
 """Roughly how many recent guesses of a kind decide its rate."""
 

@@ -8,11 +8,9 @@ from structgen.backends.context import Context, Entry, Logits
 from structgen.runtime.costs import CostCurve
 from structgen.runtime.errors import DecodeTimeoutError
 from structgen.runtime.lanes import Lanes
-from structgen.runtime.planning import Share, choose_guesses, entries_of, plan
+from structgen.runtime.planning import LONGEST_DRAFT, Share, choose_guesses, draft_room, entries_of, plan
 from structgen.runtime.records import Stats, Usage
 from structgen.runtime.task import Guess, Task
-
-_LONGEST_DRAFT = 15
 
 
 class DecodeLoop:
@@ -81,10 +79,10 @@ class DecodeLoop:
             self.stats.preemptions += 1
             shares, room = plan(lanes, self._curve, self._context.batch_size)
         size = sum(map(len, shares))
-        if not lanes.cache.make_room(size + min(room, _LONGEST_DRAFT)):
-            room = 0
+        lanes.cache.make_room(size + min(room, LONGEST_DRAFT))
         room = min(room, self._context.size - lanes.cache.used - size)
-        offers = {share: self._guesses(share.task, room) for share in shares if share.ready}
+        drafts = draft_room(shares, self._curve, room) if self._context.can_rewind else 0
+        offers = {share: self._guesses(share.task, room, drafts) for share in shares if share.ready}
         shares = [share for share in shares if share.task in lanes.running]
         choose_guesses(shares, offers, self._curve, room)
 
@@ -96,12 +94,12 @@ class DecodeLoop:
             with self._isolating(share.task):
                 self._take_steps(share, own_rows)
 
-    def _guesses(self, task: Task, room: int) -> list[Guess]:
+    def _guesses(self, task: Task, room: int, drafts: int) -> list[Guess]:
         with self._isolating(task):
             if certain := task.script(room):
                 return certain
-            if self._context.can_rewind and not task.options.repeatable:
-                return task.guesses(min(room, _LONGEST_DRAFT))
+            if drafts and not task.options.repeatable:
+                return task.guesses(drafts)
         return []
 
     def _evaluate(self, entries: list[Entry], *, whole: bool) -> list[Logits]:

@@ -7,6 +7,7 @@ from structgen.runtime.costs import CostCurve
 from structgen.runtime.lanes import Lane, Lanes
 from structgen.runtime.task import Guess, Task
 
+LONGEST_DRAFT = 15
 _LEAST_CHUNK = 64
 _FIXED_CHUNK = 256
 _SHARED_PASS_SECONDS = 0.25
@@ -15,6 +16,7 @@ _LONE_PASS_SECONDS = 1.0
 """With no answer running, the bound is only how soon a cancellation or a new request is noticed."""
 _SHORT = 16
 """A task with no more than this to evaluate goes ahead of prompts."""
+_LEAST_RETURN = 1.5
 _LEAST_GAIN = 0.05
 """The share of a pass's time that guesses must be expected to save."""
 
@@ -66,6 +68,13 @@ def _share(lanes: Lanes, task: Task, pending: dict[Lane, list[int]], room: int) 
         reachable[lane] = tokens[: min(room, len(pending[lane]) - 1)]
         room -= len(reachable[lane])
     return Share(task, reachable, ready=False)
+
+
+def draft_room(shares: list[Share], curve: CostCurve, room: int) -> int:
+    """How many tokens each answer may guess: none where passes are so wide that even a sure guess gains little."""
+    size, answers = sum(map(len, shares)), sum(share.ready for share in shares)
+    added_cost = (curve.seconds(size + LONGEST_DRAFT) - curve.seconds(size)) / LONGEST_DRAFT
+    return min(room, LONGEST_DRAFT) if curve.seconds(answers) > _LEAST_RETURN * added_cost * answers else 0
 
 
 def choose_guesses(shares: list[Share], offers: dict[Share, list[Guess]], curve: CostCurve, room: int) -> None:

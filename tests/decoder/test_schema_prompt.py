@@ -27,7 +27,7 @@ def test_the_outline_keeps_descriptions_that_say_something_and_names_shared_type
         (True, "any"),
         ({"enum": ["é", 1, None]}, '"é"|1|null'),
         ({"type": "integer", "minimum": 0, "exclusiveMinimum": True}, "integer (>= 0)"),
-        ({"type": "string", "format": "date", "description": "日付"}, "date (日付)"),
+        ({"type": "string", "format": "date", "description": "日付"}, '"YYYY-MM-DD" (日付)'),
         ({"prefixItems": [{"type": "boolean"}], "items": False, "type": "array"}, "[boolean]"),
         ({"properties": {"a b": {"$ref": "#"}, "c": False}}, '{"a b"?: the same as the whole}'),
         ({"type": "object", "additionalProperties": {"type": "null"}}, "{[key]: null}"),

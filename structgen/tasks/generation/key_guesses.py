@@ -23,7 +23,7 @@ class KeyGuesses:
         if not tail:
             yield from _OPENINGS[1:-1]
         elif tail.endswith((b'":', b'": ')):
-            yield from _OPENINGS[:-1]
+            yield from (*_OPENINGS[:-1], b"true")
         elif tail.endswith((b"{", b",")):
             yield b'"'
         elif begun := _KEY_SO_FAR.search(tail):

@@ -13,6 +13,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\sA-Za-z_.]")
 _ARTICLE = re.compile(r"^(?:The|An?) (?=[a-z])")
 _FILLERS = {"a", "an", "the", "of", "for"}
 """A description made of these and the key's own words, like "The name of the client" for client_name, says nothing."""
+_LOOKS = {"date": '"YYYY-MM-DD"', "time": '"HH:MM:SSZ"', "date-time": '"YYYY-MM-DDTHH:MM:SSZ"'}
+"""A small model that knows only the format's name starts with the day, and the grammar then makes a year of it."""
 _BOUNDS = {
     "minimum": ">= {}",
     "exclusiveMinimum": "> {}",
@@ -107,7 +109,8 @@ class _Outline:
             items = schema.get("items", ())
             parts = [*schema.get("prefixItems", ()), *(items if isinstance(items, list | tuple) else [items])]
             return f"[{', '.join(self._described(part, depth) for part in parts if part is not False)}]"
-        return str(schema.get("format", name) if name == "string" else name)
+        shown = str(schema.get("format", name) if name == "string" else name)
+        return _LOOKS.get(shown, shown)
 
     def _object(self, schema: Mapping[str, Any], depth: int) -> str:
         required = schema["required"] if isinstance(schema.get("required"), list) else ()
