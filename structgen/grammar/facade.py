@@ -38,7 +38,7 @@ class Grammar:
         export: Callable[[], ir.Node] | None = None,
         schema: JsonSchema | None = None,
     ) -> None:
-        """Use one of the `from_` constructors. `narrow` and `export` give other roots, to generate with and to export."""
+        """Use a `from_` constructor. `narrow` gives the root to generate with, `export` the one to export."""
         if root is ir.NEVER:
             raise GrammarError("unsatisfiable: no text matches this grammar")
         self.root = root

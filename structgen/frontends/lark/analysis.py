@@ -14,6 +14,7 @@ T = TypeVar("T")
 Bars = frozenset[frozenset[str]]
 """The terminals that each way of being empty bars. No way at all means that the symbol cannot be empty."""
 PLAINLY_EMPTY: Bars = frozenset([frozenset()])
+_NEVER_EMPTY: Bars = frozenset()
 
 
 def barring(boundaries: Iterable[Boundary], bars: Bars) -> list[Boundary]:
@@ -25,6 +26,8 @@ def barring(boundaries: Iterable[Boundary], bars: Bars) -> list[Boundary]:
 
 
 def chained(first: Bars, second: Bars) -> Bars:
+    if first == PLAINLY_EMPTY:
+        return second
     return frozenset(one | other for one in first for other in second)
 
 
@@ -63,7 +66,7 @@ class Analysis:
     def bars(self, symbol: Symbol) -> Bars:
         if isinstance(symbol, str):
             return self._bars[symbol]
-        return frozenset([symbol.names] if isinstance(symbol, Barrier) else [])
+        return frozenset([symbol.names]) if isinstance(symbol, Barrier) else _NEVER_EMPTY
 
     def first(self, symbol: Symbol) -> frozenset[Word]:
         return _words_of(symbol, self._first)

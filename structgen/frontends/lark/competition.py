@@ -1,12 +1,13 @@
 """lark's basic lexer: it takes the first terminal in its order that matches, then renames keywords."""
 
 import math
-from collections.abc import Mapping, Set
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 
 from lark.lexer import PatternStr, TerminalDef
 
-from structgen.automata import ANY_CHAR, NOTHING, Term, complement, intersection, repeat, union
+from structgen.automata import ANY_CHAR, NOTHING, Term, Text, complement, intersection, repeat, union
 from structgen.frontends.lark.symbols import Terminal
 from structgen.frontends.regex.automaton import starts_with
 from structgen.frontends.regex.branches import first_chars, overlap
@@ -15,11 +16,16 @@ from structgen.frontends.regex.syntax import Expression
 
 
 class Competition:
-    def __init__(self, terminals: list[TerminalDef], patterns: Mapping[str, Expression], ignored: list[str]) -> None:
+    def __init__(
+        self, terminals: Iterable[TerminalDef], patterns: Mapping[str, Expression], ignored: list[str]
+    ) -> None:
         order = sorted(terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name))
         self._definitions = {terminal.name: terminal for terminal in order}
         self._rank = {terminal.name: rank for rank, terminal in enumerate(order)}
         self._patterns, self._ignored = patterns, ignored
+        self._by_first_chars = defaultdict(list)
+        for name, pattern in patterns.items():
+            self._by_first_chars[first_chars(pattern.outline)].append(name)
         self._clashes: dict[str, list[str]] = {}
         self._terminals: dict[tuple[str, tuple[str, ...], tuple[Terminal, ...]], Terminal] = {}
 
@@ -37,7 +43,8 @@ class Competition:
     def _clashing(self, name: str) -> list[str]:
         if name not in self._clashes:
             own = self._patterns[name].outline
-            others = [other for other in self._rank if other != name]
+            starts = [starts for starts in self._by_first_chars if overlap(starts, first_chars(own))]
+            others = sorted({n for s in starts for n in self._by_first_chars[s]} - {name}, key=self._rank.__getitem__)
             self._clashes[name] = [other for other in others if _may_clash(own, self._patterns[other].outline)]
         return self._clashes[name]
 
@@ -56,7 +63,7 @@ class Competition:
         for other in others:
             definition = self._definitions[other].pattern
             is_earlier = rank[other] < (rank[name] if isinstance(definition, PatternStr) else latest)
-            is_embedded = other in keywords and definition.flags <= self._definitions[name].pattern.flags
+            is_embedded = other in keywords and set(definition.flags) <= set(self._definitions[name].pattern.flags)
             if is_earlier and not is_embedded and other not in carriers:
                 rivals.append(self._patterns[other])
         renamed = union(*(self._patterns[keyword].outline for keyword in keywords if name not in self._ignored))
@@ -77,8 +84,8 @@ _whole = lru_cache(maxsize=1024)(full_match)
 
 
 def _may_clash(first: Term, second: Term) -> bool:
-    if not overlap(first_chars(first), first_chars(second)):
-        return False
+    if isinstance(first, Text) and isinstance(second, Text):
+        return first.text.startswith(second.text) or second.text.startswith(first.text)
     return intersection(starts_with(first), starts_with(second)) is not NOTHING
 
 

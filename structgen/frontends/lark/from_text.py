@@ -12,6 +12,7 @@ from lark import Tree
 from lark.exceptions import VisitError
 from lark.lexer import TerminalDef
 from lark.load_grammar import Grammar as Definitions
+from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern
 
 from structgen.errors import GrammarError
 from structgen.frontends.lark.loading import Source
@@ -23,6 +24,7 @@ _PLACEHOLDER = "\ue000"
 _NAME = re.compile(r"_?(?:[a-z][_a-z0-9]*|[A-Z][_A-Z0-9]*)")
 _SPELT_OUT = 8  # larger counts are built by doubling
 _STEPS_PER_SYMBOL = 10
+_TO_PATTERN = PrepareLiterals() * TerminalTreeToPattern()
 _Arguments = Mapping[str, Symbol]
 
 
@@ -67,7 +69,8 @@ class _Flattener:
         self._budget.spend(_STEPS_PER_SYMBOL, on="expanding the grammar's rules and templates")
         if not isinstance(item, Tree):
             return arguments.get(item.name) or self._named(item.name)
-        head, *rest = item.children
+        children: list[Any] = item.children
+        head, *rest = children
         if item.data == "value":
             return self._symbol(head, arguments)
         if item.data in ("literal", "range"):
@@ -107,20 +110,21 @@ class _Flattener:
 
     def _compile(self, definition: str | Tree[Any]) -> TerminalDef:
         """Has lark join a terminal's parts into one regex, in its own order of alternatives."""
-        name = definition if isinstance(definition, str) else HELPER_PREFIX
-        tree = self._terminal_trees[name] if isinstance(definition, str) else Tree("value", [definition])
+        if isinstance(definition, str):
+            name, tree = definition, self._terminal_trees[definition]
+        else:
+            name, tree = str(definition.children[0]), Tree("value", [definition])
         if tree is None:
             cause = f"{name} is only declared: it comes from a post-lexer, which no grammar can express; define it"
             raise self._source.error(name, cause)
         try:
-            (terminal,), _, _ = Definitions([], [(name, (tree, 0))], []).compile([], "*")
+            pattern = _TO_PATTERN.transform(tree)
         except VisitError as error:
-            spelling = name if isinstance(definition, str) else str(definition.children[0])
             cause = str(error.orig_exc) or "each end of a range must be one character"
-            raise self._source.error(spelling, f"in terminal {spelling}: {cause}") from error
-        if self._externals and _PLACEHOLDER in terminal.pattern.value:
+            raise self._source.error(name, f"in terminal {name}: {cause}") from error
+        if self._externals and _PLACEHOLDER in pattern.value:
             raise self._source.error(name, f"terminal {name} uses a supplied rule, which only rules can")
-        return terminal
+        return TerminalDef(name, pattern)
 
     def _repeat(self, symbol: Symbol, low: int, high: int | None) -> Symbol:
         if high is not None and not 0 <= low <= high:

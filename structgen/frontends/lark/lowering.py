@@ -9,16 +9,18 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from structgen.errors import GrammarError
-from structgen.frontends.context_free import parts_of, prune, with_parts
+from structgen.frontends.context_free import prune
 from structgen.frontends.lark.analysis import PLAINLY_EMPTY, Analysis, Bars, barring, chained
 from structgen.frontends.lark.lexicon import Speller
 from structgen.frontends.lark.scanning import Boundary
 from structgen.frontends.lark.symbols import END_OF_TEXT, HELPER_PREFIX, Barrier, Productions, Symbol, Word
 from structgen.ir import NEVER, SKIP, Node, Rule, choice, repeated, sequence
-from structgen.ir.graphs import bottom_up, components
+from structgen.ir.graphs import bottom_up
 from structgen.limits import Budget
 
 Exits = frozenset[Boundary]
+_Place = tuple["_Fork", Hashable]
+_INLINED_DEPTH = 12
 
 
 class _Fork:
@@ -42,6 +44,7 @@ class Lowering:
         self._readings: dict[tuple[frozenset[Word], Boundary], int | None] = {}
         self._reading_numbers: dict[Hashable, int] = {}
         self._variants: dict[Hashable, Node] = {}
+        self._depth = 0
         self._pending: list[tuple[Rule, Boundary, Exits]] = []
 
     def lower(self, error_at: Callable[[Rule, str], GrammarError]) -> Node:
@@ -55,14 +58,12 @@ class Lowering:
         for rule, before, exits in self._pending:
             rule.body = self._body(rule, before, exits)
         root = Rule(start, choice(*options))
-        rules = [rule for rule, _, _ in self._pending]
         try:
             prune(root)
         except GrammarError:
             prune(_skeleton(self._productions), error_at)
             cause = f"rule {start!r} can never finish: look-arounds or the lexer's priorities rule out every text"
             raise error_at(root, cause) from None
-        _inline_helpers(rules)
         return root.body
 
     def _fork(self, name: str) -> _Fork:
@@ -79,7 +80,7 @@ class Lowering:
             self._readings[key] = (
                 self._reading_numbers.setdefault(tables, len(self._reading_numbers)) if tables else None
             )
-        may_be_empty = not exits.isdisjoint(barring([before], fork.bars))
+        may_be_empty = bool(fork.bars) and not exits.isdisjoint(barring([before], fork.bars))
         return None if self._readings[key] is None and not may_be_empty else (self._readings[key], may_be_empty)
 
     def _classes(self, boundaries: Exits, fork: _Fork, exits: Exits) -> list[list[Boundary]]:
@@ -99,7 +100,12 @@ class Lowering:
                 return NEVER
             if key not in self._variants:
                 self._variants[key] = rule = Rule(symbol)
-                self._pending.append((rule, before, exits))
+                if symbol.startswith(HELPER_PREFIX) and self._depth < _INLINED_DEPTH:
+                    self._depth += 1
+                    self._variants[key] = rule.body = self._body(rule, before, exits)
+                    self._depth -= 1
+                else:
+                    self._pending.append((rule, before, exits))
             return self._variants[key]
         spelling = (symbol, self._analysis.lexicon.reading(symbol, before), exits)
         if spelling not in self._variants:
@@ -114,11 +120,11 @@ class Lowering:
         return analysis.exits(symbol).union(barring([before], bars)) if bars else analysis.exits(symbol)
 
     def _body(self, rule: Rule, before: Boundary, exits: Exits) -> Node:
-        steps: dict[tuple[_Fork, Hashable], list[tuple[Node, tuple[_Fork, Hashable]]]] = {}
-        start: tuple[_Fork, Hashable] = (self._fork(rule.name), None)
+        steps: dict[_Place, list[tuple[Node, _Place]]] = {}
+        start: _Place = (self._fork(rule.name), None)
         members = {start: before}
 
-        def onward(place: tuple[_Fork, Hashable]) -> list[tuple[_Fork, Hashable]]:
+        def onward(place: _Place) -> list[_Place]:
             boundary, steps[place] = members[place], []
             for symbol, fork in place[0].onward.items():
                 for alike in self._classes(self._exits_after(symbol, boundary), fork, exits):
@@ -127,7 +133,7 @@ class Lowering:
                     steps[place].append((self._variant(symbol, boundary, frozenset(alike)), target))
             return [target for _, target in steps[place]]
 
-        rests: dict[tuple[_Fork, Hashable], Node] = {}
+        rests: dict[_Place, Node] = {}
         for place in bottom_up([start], onward):
             end = SKIP if place[0].may_end and members[place] in exits else NEVER
             options = [(head, rests[target]) for head, target in steps[place]]
@@ -139,11 +145,23 @@ class Lowering:
 
 def _skeleton(productions: Productions) -> Rule:
     """The rules without their words, for finding those that never finish whatever the lexer does."""
-    rules = {name: Rule(name) for name in productions.rules}
-    for name, rule in rules.items():
-        bodies = [body for body in productions.rules[name] if not (name.startswith(HELPER_PREFIX) and name in body)]
-        rule.body = choice(*(sequence(*(rules[s] for s in body if isinstance(s, str))) for body in bodies))
-    _inline_helpers(list(rules.values()))
+    rules = {name: Rule(name) for name in productions.rules if not name.startswith(HELPER_PREFIX)}
+    nodes: dict[Symbol, Node] = dict(rules.items())
+
+    def helpers_of(name: str) -> list[str]:
+        return [
+            used for body in productions.rules[name] for used in body if isinstance(used, str) and used not in rules
+        ]
+
+    for name in bottom_up(rules, helpers_of):
+        bodies = productions.rules[name]
+        body = choice(
+            *(sequence(*(nodes.get(used, NEVER) for used in body if isinstance(used, str))) for body in bodies)
+        )
+        if name in rules:
+            rules[name].body = body
+        else:
+            nodes[name] = body
     return rules[productions.start]
 
 
@@ -171,23 +189,3 @@ def _without_left_recursion(rule: Rule, end: Node, options: list[tuple[Node, Nod
     base = choice(end, *(sequence(head, rest) for head, rest in options if head is not rule))
     again = choice(*(rest for head, rest in options if head is rule))
     return repeated(base, 1) if base is again else sequence(base, repeated(again))
-
-
-def _inline_helpers(rules: list[Rule]) -> None:
-    """Writes groups and repeats where they are used, unless they are recursive."""
-    helpers = {rule for rule in rules if rule.name.startswith(HELPER_PREFIX)}
-
-    def written_from(node: Node) -> list[Node]:
-        return [node.body] if isinstance(node, Rule) and node in helpers else parts_of(node)
-
-    groups = components([rule.body for rule in rules], written_from)
-    helpers -= {node for group in groups if len(group) > 1 or group[0] in written_from(group[0]) for node in group}
-    inlined: dict[Node, Node] = {}
-    for node in bottom_up([rule.body for rule in rules], written_from):
-        parts = [inlined.get(part, part) for part in written_from(node)]
-        if node in helpers:
-            inlined[node] = parts[0]
-        elif parts != written_from(node):
-            inlined[node] = with_parts(node, parts)
-    for rule in rules:
-        rule.body = inlined.get(rule.body, rule.body)

@@ -13,7 +13,7 @@ _parse = lru_cache(maxsize=4096)(parse)  # equal terminals then share their scan
 
 
 def pattern_of(terminal: TerminalDef, source: Source, flags: int = 0) -> Expression:
-    name = terminal.user_repr() if terminal.name.startswith("__") else terminal.name
+    name = terminal.user_repr() if terminal.name.startswith("__ANON") else terminal.name
     try:
         pattern = _parse(terminal.pattern.to_regexp(), flags)
     except LimitError:

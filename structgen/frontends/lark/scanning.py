@@ -76,7 +76,7 @@ def scan(
 
 
 def _coarsened(labels: list[frozenset[Boundary]]) -> list[frozenset[Boundary]]:
-    """A look-ahead inside a loop leaves a requirement for each of its prefixes. Too many become one, on one character."""
+    """A look-ahead in a loop leaves a requirement for each of its prefixes. Too many become one stricter one."""
     pending = {end.required for ends in labels for end in ends if end.required.nullable} - {ANY_TEXT}
     if len(pending) <= _DISTINCT_REQUIREMENTS:
         return labels

@@ -19,7 +19,7 @@ _PYTHON_ONLY_GROUP = re.compile(r"(?:[^\\\[(]|\\.|\[(?:[^\\\]]|\\.)*+\]|\((?!\?[
 def python_pattern(pattern: str | re.Pattern[str], flags: int = 0) -> Term:
     """The texts for which `re.fullmatch` succeeds."""
     if isinstance(pattern, re.Pattern):
-        pattern, flags = pattern.pattern, pattern.flags | flags
+        flags, pattern = pattern.flags | flags, pattern.pattern
     if not isinstance(pattern, str):
         raise GrammarError(f"a regex must be text, not {type(pattern).__name__}")
     return full_match(parse(pattern, flags))
