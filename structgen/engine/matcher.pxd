@@ -2,8 +2,9 @@ from structgen.engine.completion cimport complete
 from structgen.engine.forced cimport find_forced
 from structgen.engine.masks cimport Mask
 from structgen.engine.parser cimport Parser
+from structgen.engine.reader cimport Reader
 from structgen.engine.shortest cimport shortest_length
-from structgen.engine.stacks cimport LEXEME, SWITCH, TOKENS, Frame
+from structgen.engine.stacks cimport TOKENS, Frame
 from structgen.engine.states cimport State, StateGraph
 from structgen.engine.tokens cimport TokenTable
 

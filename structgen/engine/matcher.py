@@ -16,6 +16,7 @@ from cython.cimports.cpython.buffer import (
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.libcpp.vector import vector
 
+from structgen.automata.charset import MAX_CODE
 from structgen.engine.parser import Parser
 from structgen.engine.states import State, StateGraph
 from structgen.engine.tokens import TokenTable
@@ -28,7 +29,7 @@ if not cython.compiled:  # for type checkers: the compiler reads matcher.pxd
     from structgen.engine.completion import complete
     from structgen.engine.forced import find_forced
     from structgen.engine.shortest import shortest_length
-    from structgen.engine.stacks import LEXEME, SWITCH, TOKENS
+    from structgen.engine.stacks import TOKENS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -164,8 +165,10 @@ class Matcher:
     @property
     def is_finished(self) -> bool:
         """Whether only an end token is allowed."""
-        leaves = self.graph.reader(self.state).leaves()
-        return not [leaf for leaf in leaves if leaf.kind in (LEXEME, SWITCH, TOKENS)] and self.is_complete
+        reader = self.graph.reader(self.state)
+        if not self.is_complete or reader.can_read(0, MAX_CODE):
+            return False
+        return TOKENS not in [leaf.kind for leaf in reader.leaves()]
 
 
 def fill_bitmasks(matchers: Sequence[Matcher | None], bitmask: NDArray[np.int32]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from structgen import ir
-from structgen.automata import ANY_TEXT, CharSet, chars, repeat, text
+from structgen.automata import ANY_CHAR, ANY_TEXT, CharSet, chars, complement, repeat, text
 from structgen.engine import Matcher, fill_bitmasks
 from structgen.errors import GrammarError, TokenError, UsageError
 from tests.engine.support import allowed_by, grammar_of, json_object, json_string
@@ -68,6 +68,10 @@ def test_a_wrong_array_is_refused(start, array):
     for method in start(ir.literal("a")).fill_bitmask, start(ir.literal("a")).sample_grammar:
         with pytest.raises(UsageError, match="must be"):
             method(array)
+
+
+def test_a_lexeme_with_no_moves_left_is_finished(start):
+    assert start(ir.lexeme(complement(repeat(ANY_CHAR, 2))), "a").is_finished
 
 
 def test_copies_and_rollbacks_are_independent(start):
