@@ -96,5 +96,5 @@ def _answer(model: "Model", messages: list[dict[str, Any]], options: dict[str, A
     if trace:
         from structgen.cli.trace import print_trace
 
-        print_trace(reply.completion.tokens, reply.usage)
+        print_trace(reply.completion.tokens, reply.usage, model.vocabulary.pieces)
     return reply

@@ -11,7 +11,7 @@ from structgen.cli.terminal import STANDARD_INPUT, read_text, say, show
 from structgen.errors import UsageError
 
 if TYPE_CHECKING:
-    from structgen.tasks.generation import Result, Stream
+    from structgen.tasks.generation import Stream
 
 System = Annotated[str | None, Option(help="A system message.")]
 Trace = Annotated[
@@ -53,9 +53,15 @@ def generate(
     # A program that reads a constrained answer must never get one that a limit wrote.
     live = grammar is None or sys.stdout.isatty()
     with model.load() as loaded:
-        results = [_follow(stream, live, trace) for stream in loaded.start(messages, grammar, n=count, **options)]
-    for result in results:
-        result.require_finished()
+        streams = loaded.start(messages, grammar, n=count, **options)
+        for stream in streams:
+            _print(stream, live)
+            if trace:
+                from structgen.cli.trace import print_trace
+
+                print_trace(stream.result.tokens, stream.result.usage, loaded.vocabulary.pieces)
+    for stream in streams:
+        stream.result.require_finished()
 
 
 def _prompt_text(prompt: str | None, files: list[Path]) -> str:
@@ -69,16 +75,10 @@ def _prompt_text(prompt: str | None, files: list[Path]) -> str:
     return text
 
 
-def _follow(stream: "Stream[Any]", live: bool, trace: bool) -> "Result[Any]":
+def _print(stream: "Stream[Any]", live: bool) -> None:
     if live:
         for event in stream:
             show(event.text, end="")
         show("")
-    result = stream.result
-    if not live:
-        (show if result.finish_reason == "stop" else say)(result.text)
-    if trace:
-        from structgen.cli.trace import print_trace
-
-        print_trace(result.tokens, result.usage)
-    return result
+    else:
+        (show if stream.result.finish_reason == "stop" else say)(stream.result.text)

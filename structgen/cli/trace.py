@@ -22,7 +22,7 @@ _OVERRULED = "bold underline red"
 _CONTEXT_SHOWN = 24
 
 
-def print_trace(tokens: Sequence[Token], usage: Usage) -> None:
+def print_trace(tokens: Sequence[Token], usage: Usage, pieces: Sequence[bytes]) -> None:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     written = [(token, decoder.decode(token.piece)) for token in tokens]
@@ -33,8 +33,11 @@ def print_trace(tokens: Sequence[Token], usage: Usage) -> None:
         console.print(Text.assemble(*((printable(text), _style(token)) for token, text in written)))
     before = ""
     for token, text in written:
-        if token.overruled:
-            note = f" after {before!r}: {text!r}, to which the model gave {math.exp(token.raw_logprob):.1%}"
+        if token.favourite is not None:
+            wanted = pieces[token.favourite].decode(errors="backslashreplace")
+            note = (
+                f" after {before!r}: the model wanted {wanted!r}, and gave {text!r} {math.exp(token.raw_logprob):.1%}"
+            )
             console.print(Text.assemble(("overruled", _OVERRULED), note))
         before = (before + text)[-_CONTEXT_SHOWN:]
     counts = Counter(token.origin for token in tokens)

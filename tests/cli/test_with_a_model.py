@@ -47,7 +47,7 @@ class TestGenerate:
         runs = re.findall(r"^(forced|sampled|drafted) +'(.*)'$", err, re.MULTILINE)
         assert "".join(text for _, text in runs) + "\n" == out
         assert runs[0] == ("forced", "[b]It is certainly")
-        assert "overruled after '[b]It is certainly'" in err
+        assert "overruled after '[b]It is certainly': the model wanted ' " in err
         monkeypatch.setenv("FORCE_COLOR", "1")
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.delenv("NO_COLOR", raising=False)

@@ -4,8 +4,6 @@ import json
 import os
 import signal
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 import ray
@@ -14,22 +12,12 @@ from pydantic import BaseModel, Field, field_validator
 from structgen import GrammarError
 from structgen.integrations.ray import extract_dataset
 
+pytestmark = pytest.mark.usefixtures("cluster")
+
 CITIES = ["Paris", "Oslo", "Lima", "Rome", "Cairo", "Tokyo"]
 PLACE = {"type": "object", "properties": {"city": {"enum": CITIES}}, "required": ["city"]}
 
 ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def cluster(model_path):
-    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
-        # Without this file, Ray asks the cloud providers' metadata services where it runs, even with statistics off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        patch.setenv("HOME", home)
-        ray.init("local", num_cpus=3, num_gpus=0, include_dashboard=False, object_store_memory=200 << 20)
-        assert ray.util.get_node_ip_address() == "127.0.0.1"
-        yield
-        ray.shutdown()
 
 
 def test_no_row_is_lost_or_doubled_when_a_worker_dies_halfway(model_path, tmp_path):
