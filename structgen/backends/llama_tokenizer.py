@@ -4,7 +4,7 @@ import ctypes
 from itertools import compress, repeat
 
 from structgen.backends.native import NativeModel, llama
-from structgen.backends.tokenizer import AddedToken, TokenList
+from structgen.backends.tokenizer import SPACES_ONLY_FIRST, AddedToken, TokenList
 from structgen.errors import ModelError
 
 _CONTROL = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
@@ -28,7 +28,7 @@ class LlamaTokenizer:
         return model, vocab
 
     def tokens(self) -> TokenList:
-        _model, vocab = self._open()
+        model, vocab = self._open()
         ids = range(llama.llama_vocab_n_tokens(vocab))
         added = [
             AddedToken(
@@ -48,6 +48,7 @@ class LlamaTokenizer:
             bos_token=bos if bos in ids else None,
             eos_token=eos if eos in ids else None,
             adds_bos=llama.llama_vocab_get_add_bos(vocab),
+            spaces_only_first=llama.llama_model_meta_val_str(model.handle, SPACES_ONLY_FIRST.encode(), b"", 0) >= 0,
         )
 
     def split(self, text: str) -> list[int]:

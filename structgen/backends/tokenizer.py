@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+SPACES_ONLY_FIRST = "structgen.tokenizer.spaces_only_first"
+"""The key under which an imported GGUF file records that setting, which the format lacks."""
+
 
 @dataclass(frozen=True, slots=True)
 class AddedToken:
@@ -22,6 +25,8 @@ class TokenList:
     bos_token: int | None
     eos_token: int | None
     adds_bos: bool
+    spaces_only_first: bool = False
+    """SentencePiece's leading space belongs before a text alone, even if `split` puts one after added tokens too."""
 
 
 class Tokenizer(Protocol):

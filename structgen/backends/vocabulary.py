@@ -32,7 +32,7 @@ class Vocabulary(TokenTable):
         super().__init__(listed.pieces, listed.end_tokens, control)
         self.bos_token, self.eos_token = listed.bos_token, listed.eos_token
         self.adds_bos = listed.adds_bos and listed.bos_token is not None
-        self._tokenizer = tokenizer
+        self._tokenizer, self._spaces_only_first = tokenizer, listed.spaces_only_first
         self._never_text = frozenset(control.union(listed.end_tokens))
         self._added: dict[str, AddedToken] = {}
         for token in listed.added:
@@ -173,7 +173,7 @@ class Vocabulary(TokenTable):
     @cached_property
     def _spaces_after_markers(self) -> bool:
         marker = next(iter(self.markers), "")
-        return self._join(self._tokenizer.split(f"{marker}a")).endswith(b" a")
+        return not self._spaces_only_first and self._join(self._tokenizer.split(f"{marker}a")).endswith(b" a")
 
     def _join(self, tokens: Iterable[int]) -> bytes:
         return b"".join([self.pieces[token] for token in tokens])

@@ -15,7 +15,7 @@ def call(name, /, **arguments):
 
 
 class Script:
-    """A hook. Each new generation gets the next reply. After thinking that was closed for it, it goes on with `then`."""
+    """A hook. Each generation gets the next reply. After thinking that was closed for it, it goes on with `then`."""
 
     def __init__(self, model, *replies, then=None):
         self.vocabulary, self.replies, self.then = model.vocabulary, list(replies), then

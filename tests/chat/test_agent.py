@@ -1,6 +1,9 @@
 import asyncio
 import json
+import runpy
+import sqlite3
 import threading
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, field_validator
@@ -152,3 +155,14 @@ def test_closing_the_events_ends_the_run(puppet):
 def test_a_tool_with_no_function_is_refused(puppet):
     with pytest.raises(UsageError, match="cannot run the tool f"):
         Agent(puppet, tools=[{"name": "f"}])
+
+
+def test_the_sqlite_example_answers_from_its_file_and_cannot_change_it(model, tmp_path):
+    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "sqlite_agent.py")
+    path = example["make_sample"](tmp_path / "my #1 books.db")
+    for sql in ("DELETE FROM books", f"ATTACH '{tmp_path / 'other.db'}' AS other"):
+        with pytest.raises(sqlite3.DatabaseError, match="not authorized"):
+            example["read_rows"](path, sql)
+    result = example["make_agent"](model, path).run("How many books are there?")
+    assert results(result.messages)
+    assert isinstance(result.value, example["Answer"])

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from structgen.backends.sources import IMPORT_FORMATS, locate
+from structgen.backends.vocabulary import Vocabulary
 from structgen.errors import ModelError, UsageError
 from tests.models.checkpoints import reference_logits, write_checkpoint, write_safetensors
 
@@ -91,6 +92,19 @@ def test_an_unknown_tokenizer_is_refused(checkpoint):
     (checkpoint / "tokenizer.json").write_text(json.dumps(tokenizer))
     with pytest.raises(ModelError, match="Lowercase"):
         locate(checkpoint)
+
+
+@pytest.mark.parametrize("scheme", ["first", "always", "never"])
+def test_the_leading_space_goes_where_the_tokenizer_puts_it(checkpoint, scheme):
+    description = json.loads((checkpoint / "tokenizer.json").read_text())
+    metaspace = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": False}
+    (checkpoint / "tokenizer.json").write_text(
+        json.dumps(description | {"normalizer": None, "pre_tokenizer": metaspace})
+    )
+    original, text = Vocabulary.from_tokenizer_json(checkpoint), "the cat</s>the"
+    tokens = Vocabulary.from_gguf(locate(checkpoint)).encode(text, special=True)
+    assert tokens == original.encode(text, special=True)
+    assert original.decode(tokens).count(" the") == ["never", "first", "always"].index(scheme)
 
 
 def test_damaged_weights_are_refused(checkpoint):

@@ -70,7 +70,7 @@ def test_a_llama_lends_its_weights_and_keeps_them(tiny_gguf):
     assert second.vocabulary.encode("the cat") == llama.tokenize(b"the cat", add_bos=False)
     llama.close()
     with pytest.raises(ModelError, match="has been closed"):
-        second.vocabulary.encode("the cat")
+        second.vocabulary.encode("eat")
 
 
 def test_closed_weights_raise_an_ordinary_error(tiny_gguf):

@@ -6,6 +6,7 @@ from typing import Any
 
 import gguf
 
+from structgen.backends.tokenizer import SPACES_ONLY_FIRST
 from structgen.backends.tokenizer_files import SpecialTokens, is_control, read_json, read_settings, steps
 from structgen.errors import ModelError
 
@@ -102,6 +103,8 @@ def _describe_sentencepiece(
                 "whitespace_match": "only_space",
             }:
                 leading_space |= prepend != "never"
+                if prepend == "first":
+                    writer.add_bool(SPACES_ONLY_FIRST, True)
             case {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}:
                 pass
             case _:

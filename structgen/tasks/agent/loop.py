@@ -116,7 +116,8 @@ class Agent(Generic[T]):
         offered = as_tools(tools)
         apply_choice(tool_choice, tuple(tool.signature for tool in offered))
         self._runner = ToolRunner(offered, tool_timeout, approve, longest_result)
-        self._options = options | {"tools": offered, "output": generation_grammar(output), "validate_calls": False}
+        self._options: dict[str, Any] = {"tools": offered, "output": generation_grammar(output), **options}
+        self._options["validate_calls"] = False  # the runner does, and tells the model
 
     def run(self, question: str | Sequence[Message], *, history: Sequence[Message] = ()) -> AgentResult[T]:
         *_, done = self.stream(question, history=history)
@@ -165,7 +166,7 @@ class Agent(Generic[T]):
                 continue
             messages.append(reply.message)
             if not reply.tool_calls:
-                value = reply.content if self._options["output"] is None else reply.value
+                value: Any = reply.content if self._options["output"] is None else reply.value
                 yield AgentDone(AgentResult(value, messages, step, usage))
                 return
             made, choice = reply.tool_calls, None
