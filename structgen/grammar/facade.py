@@ -8,14 +8,14 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from structgen import automata, ir
 from structgen.engine import Parser
 from structgen.errors import GrammarError, UsageError
 from structgen.frontends.json_schema import JsonSchema, Report, compile_schema
 from structgen.frontends.python_types import compile_type
-from structgen.frontends.regex import python_pattern
+from structgen.frontends.regex import python_pattern, python_pattern_to_write
 from structgen.grammar.library import library_text
 from structgen.grammar.mismatch import TextMismatch, TextMismatchError
 from structgen.ir.elements import GrammarElement
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
     import lark
 
 _LOADING_OPTIONS = frozenset({"registry", "base", "draft"})
+
+
+class ExportKeywords(TypedDict, total=False):
+    """The keywords of `structgen.emit.to_gbnf` and `to_rules`."""
+
+    approximate: bool
+    token_id: Callable[[str], int] | None
+    any_order_up_to: int
 
 
 class Grammar:
@@ -79,7 +87,9 @@ class Grammar:
     @classmethod
     def from_regex(cls, pattern: str | re.Pattern[str], flags: int = 0) -> Grammar:
         """The texts for which `re.fullmatch` succeeds."""
-        return cls(ir.lexeme(python_pattern(pattern, flags)))
+        root = ir.lexeme(python_pattern(pattern, flags))
+        has_digits = r"\d" in (pattern if isinstance(pattern, str) else pattern.pattern)
+        return cls(root, narrow=(lambda: ir.lexeme(python_pattern_to_write(pattern, flags))) if has_digits else None)
 
     @classmethod
     def from_lark(
@@ -107,21 +117,21 @@ class Grammar:
         def narrow() -> ir.Node:
             return loaded.lower(max_ignored, {name: rule.for_generation().root for name, rule in supplied.items()})
 
-        return cls(
-            loaded.lower(),
-            read=loaded.read_tree,
-            narrow=narrow if supplied or loaded.ignores_text else None,
-            export=loaded.lower_for_export if loaded.read_tree else None,
-        )
+        return cls(loaded.lower(), read=loaded.read_tree, narrow=narrow if supplied or loaded.ignores_text else None)
 
     @classmethod
     def from_gbnf(cls, source: str, start: str = "root", *, rules: Mapping[str, Grammar] | None = None) -> Grammar:
         """A llama.cpp grammar's language. `rules` defines names that the source only uses."""
-        from structgen.frontends.gbnf import lower_gbnf
+        from structgen.frontends.gbnf import lower_gbnf, read_gbnf
 
-        names = list(rules or {})
-        parts = list((rules or {}).values())
-        return cls._combine(lambda *roots: lower_gbnf(source, start, dict(zip(names, roots, strict=True))), parts)
+        supplied = dict(rules or {})
+        roots = {name: rule.root for name, rule in supplied.items()}
+
+        def narrow() -> ir.Node:
+            return lower_gbnf(source, start, {name: rule.for_generation().root for name, rule in supplied.items()})
+
+        keeping_names = partial(read_gbnf, source, start, roots)
+        return cls(lower_gbnf(source, start, roots), narrow=narrow if supplied else None, export=keeping_names)
 
     @classmethod
     def from_rules(
@@ -214,7 +224,7 @@ class Grammar:
         return cls(build(*map(_root, parts)), narrow=narrow if narrows else None)
 
     def for_generation(self) -> Grammar:
-        """The part of the language that a model should write: one JSON layout, and bounded ignored text."""
+        """The part of the language that a model should write: one JSON layout, bounded ignored text, 0 to 9."""
         return self if self._narrow is None else self._narrowed
 
     @cached_property
@@ -248,19 +258,17 @@ class Grammar:
         """How each keyword of a schema is enforced. Other sources are masked in full, so theirs is empty."""
         return Report(()) if self._schema is None else self._schema.report
 
-    def to_gbnf(self, *, approximate: bool = False) -> str:
+    def to_gbnf(self, **options: Unpack[ExportKeywords]) -> str:
         """Text for stock llama.cpp. It may allow less than this grammar, and more only if `approximate`."""
         from structgen.emit import to_gbnf
 
-        return to_gbnf(self._exported_root(), approximate=approximate)
+        return to_gbnf(self._exported_root(), **options)
 
-    def to_rules(
-        self, *, approximate: bool = False, token_id: Callable[[str], int] | None = None
-    ) -> tuple[list[list[GrammarElement]], int]:
-        """The element rules of `to_gbnf`, and the start rule's index. `token_id` resolves tokens named by text."""
+    def to_rules(self, **options: Unpack[ExportKeywords]) -> tuple[list[list[GrammarElement]], int]:
+        """The element rules of `to_gbnf`, and the start rule's index."""
         from structgen.emit import to_rules
 
-        return to_rules(self._exported_root(), approximate=approximate, token_id=token_id)
+        return to_rules(self._exported_root(), **options)
 
     def _exported_root(self) -> ir.Node:
         return self.root if self._export is None else self._export()

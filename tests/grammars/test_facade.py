@@ -33,6 +33,16 @@ def test_an_invalid_text_has_no_value():
         Grammar.of(POINT).parse("{}")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "written", "unwritten"),
+    [(r"\d[\d.]\w", "12é", "1٣é"), (r"(?!\d).\d", "a1", "٣1"), (r"\d|٣", "٣", "٤"), (r"(?=\d)[٣]", "٣", "3")],
+)
+def test_a_model_writes_ascii_digits(pattern, written, unwritten):
+    grammar = Grammar.from_regex(pattern).for_generation()
+    assert (grammar.matches(written), grammar.matches(unwritten)) == (True, False)
+    assert Grammar.from_regex(r"\d").matches("٣")
+
+
 def test_generation_keeps_the_options_given():
     loose = '{ "y": 0,  "x": 1}'
     assert Grammar.from_json_schema(POINT).matches(loose)

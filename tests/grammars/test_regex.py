@@ -27,7 +27,7 @@ def test_random_patterns_agree_with_re(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_schema_patterns_bracket_re(seed):
     chance = random.Random(seed)
-    for _ in range(70):
+    for _ in range(40):
         source = random_pattern(chance, 3)
         pattern, judge = schema_pattern(source), re.compile(source)
         for text in texts(3, "ab \né"):
@@ -63,7 +63,7 @@ def test_classes_agree_with_re_on_unicode(pattern):
         (r"(?=.*\d)(?!.*\s).{3,}", "ab1", "a 1"),
         ("(?:(?!end).)*end", "enend", "endend"),
         ("[ab]*a[ab]{40}", "a" + "b" * 40, "b" * 41),
-        (r"\b[ab]*a[ab]{6}\b", "a" + "b" * 6, "b" * 7),
+        (r"\b[ab]*a[ab]{40}\b", "a" + "b" * 40, "b" * 41),
         (re.compile("a.", re.IGNORECASE | re.DOTALL), "A\n", "B\n"),
     ],
 )

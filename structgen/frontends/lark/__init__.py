@@ -49,12 +49,5 @@ class LarkGrammar:
         """`supplied` stands in for the external rules."""
         if max_ignored is not None and max_ignored < 0:
             raise UsageError(f"max_ignored cannot be negative, but is {max_ignored}")
-        return self._lower(self._analysis, max_ignored, supplied or self._supplied)
-
-    def lower_for_export(self) -> Node:
-        """The same language in more rules, but without the guards that only our engine has."""
-        return self._lower(Analysis(self._productions, use_guards=False), None, self._supplied)
-
-    def _lower(self, analysis: Analysis, max_ignored: int | None, supplied: Mapping[str, Node]) -> Node:
-        lowering = Lowering(self._productions, analysis, max_ignored, supplied)
+        lowering = Lowering(self._productions, self._analysis, max_ignored, supplied or self._supplied)
         return lowering.lower(lambda rule, cause: self._source.error(rule.name, cause))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from structgen.automata import (
@@ -26,7 +25,6 @@ from structgen.frontends.regex.syntax import Expression, Series, looks
 
 _RIVAL_HORIZON = 6  # a rival that is still undecided this many characters after a terminal is taken to win
 _EAGER_STATES = 500
-_THREAD_PAIRS = 20_000
 _DISTINCT_REQUIREMENTS = 16
 
 
@@ -70,7 +68,7 @@ def scan(
     try:
         states, edges = explore(start, scanner.steps, "a terminal", _EAGER_STATES if is_simple else None)
     except TooManyStatesError:
-        return Table([], [frozenset([before])], pattern.term if scanner.never_drops(start) else machine(scanner, start))
+        return Table([], [frozenset([before])], machine(scanner, start))
     is_plain = not rivals and before.required is ANY_TEXT and not scanner.has_dropped_threads
     return Table(edges, _coarsened([scanner.labels(state) for state in states]), pattern.term if is_plain else None)
 
@@ -122,21 +120,8 @@ class _Scanner:
         required = canonical(intersection(state.required, union(*ways)))
         return frozenset([] if required is NOTHING else [Boundary(required, state.trackers[: len(self._tracked)])])
 
-    def never_drops(self, start: _State) -> bool:
-        """Whether no match ever ends a thread. That takes two threads to show, so pairs stand in for all the states."""
-        if self.has_dropped_threads:
-            return False
-        pairs, seen = [start], {start}
-        for state in pairs:
-            for _, target in self.steps(state):
-                fresh = {
-                    target._replace(threads=pair) for pair in combinations_with_replacement(target.threads, 2)
-                } - seen
-                seen |= fresh
-                pairs += fresh
-            if self.has_dropped_threads or len(pairs) > _THREAD_PAIRS:
-                return False
-        return True
+    def least(self, state: _State) -> int:
+        return min(point.least for point, _ in state.threads)
 
     def accepts(self, state: _State) -> bool:
         return bool(self.labels(state))

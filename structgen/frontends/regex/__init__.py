@@ -4,14 +4,15 @@ import re
 import warnings
 from functools import cached_property, lru_cache
 
-from structgen.automata import Term, complement
+from structgen.automata import NOTHING, Term, complement, intersection
 from structgen.errors import GrammarError
-from structgen.frontends.regex.classes import Reading
+from structgen.frontends.regex.classes import PLAIN_DIGITS, Reading
 from structgen.frontends.regex.lowering import full_match, search
 from structgen.frontends.regex.parser import parse
 
-__all__ = ["SchemaPattern", "is_valid_pattern", "python_pattern", "schema_pattern"]
+__all__ = ["SchemaPattern", "is_valid_pattern", "python_pattern", "python_pattern_to_write", "schema_pattern"]
 
+_MAY_NEGATE = re.compile(r"\(\?(?:<?!|>)|[*+?}]\+")  # there, fewer digits let more texts through
 _PYTHON_ONLY_GROUP = re.compile(r"(?:[^\\\[(]|\\.|\[(?:[^\\\]]|\\.)*+\]|\((?!\?[^:=!<]))*+\(", re.DOTALL)
 
 
@@ -23,6 +24,15 @@ def python_pattern(pattern: str | re.Pattern[str], flags: int = 0) -> Term:
     if not isinstance(pattern, str):
         raise GrammarError(f"a regex must be text, not {type(pattern).__name__}")
     return full_match(parse(pattern, flags))
+
+
+def python_pattern_to_write(pattern: str | re.Pattern[str], flags: int = 0) -> Term:
+    r"""The texts in which each `\d` is one of 0 to 9, if there are any. Models do write the other digits."""
+    whole, plain = python_pattern(pattern, flags), python_pattern(pattern, int(flags) | PLAIN_DIGITS)
+    source = pattern if isinstance(pattern, str) else pattern.pattern
+    if _MAY_NEGATE.search(source):
+        plain = intersection(whole, plain)
+    return whole if plain is NOTHING else plain
 
 
 class SchemaPattern:

@@ -33,6 +33,7 @@ from structgen.frontends.regex.syntax import (
 )
 from structgen.limits import Budget
 
+_FAR = 1 << 40
 Trackers = tuple[Term, ...]
 Thread = tuple["Point", Term]
 """A point that reads a character or ends the match, with the condition on the rest of the text."""
@@ -42,10 +43,12 @@ _State = tuple[frozenset[Thread], Trackers]
 class Point:
     """A place in the pattern: `index` characters, items or rounds into `node`, with `then` to follow."""
 
-    __slots__ = ("index", "node", "then")
+    __slots__ = ("index", "least", "node", "then")
 
-    def __init__(self, node: Expression, index: int, then: "Point | None") -> None:
+    def __init__(self, node: Expression, index: int, then: "Point | None", least: int = 0) -> None:
         self.node, self.index, self.then = node, index, then or self
+        self.least = least
+        """The fewest characters from here to a match, which guides the search for a text."""
 
     @property
     def chars(self) -> CharSet:
@@ -83,9 +86,10 @@ class Automaton:
     def enter(self, node: Expression, end: Point, trackers: Trackers) -> list[Thread]:
         return self.threads([(self._point(node, 0, end), ANY_TEXT)], trackers)
 
-    def _point(self, node: Expression, index: int, then: Point) -> Point:
+    def _point(self, node: Expression, index: int, then: Point, least: float | None = None) -> Point:
         key = (node, index, then)
-        return self._points.get(key) or self._points.setdefault(key, Point(node, index, then))
+        least = node.shortest + then.least if least is None else least
+        return self._points.get(key) or self._points.setdefault(key, Point(node, index, then, int(min(least, _FAR))))
 
     def threads(self, starts: Sequence[Thread], trackers: Trackers) -> list[Thread]:
         """All that the starts reach without reading, in the order that a backtracking matcher tries it."""
@@ -135,6 +139,9 @@ class Automaton:
     def accepts(self, state: _State) -> bool:
         return any(point.then is point and condition.nullable for point, condition in state[0])
 
+    def least(self, state: _State) -> int:
+        return min(point.least for point, _ in state[0])
+
     def moves(self, state: _State) -> Iterator[tuple[int, int, _State | Term]]:
         for allowed, threads, trackers in self.step(tuple(state[0]), state[1]):
             target = _state(threads, trackers)
@@ -146,7 +153,12 @@ class Automaton:
         return point.then if point.index + 1 == point.node.longest else self._next(point)
 
     def _next(self, point: Point) -> Point:
-        return self._point(point.node, point.index + 1, point.then)
+        node, index = point.node, point.index
+        if isinstance(node, Repeat):
+            passed = node.body.shortest if index < node.low else 0
+        else:
+            passed = node.children[index].shortest if node.children else 1
+        return self._point(node, index + 1, point.then, max(point.least - passed, 0))
 
     def _steps(self, point: Point) -> list[Point]:
         node, index, then = point.node, point.index, point.then

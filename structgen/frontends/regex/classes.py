@@ -39,6 +39,8 @@ class BadSyntaxError(Exception):
         """Counted from the start of the piece being read."""
 
 
+PLAIN_DIGITS = 1 << 30
+r"""A flag beside `re`'s own: where `\d` allows characters, it allows only 0 to 9."""
 ESCAPE = r"""\\(?: u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2} | x[0-9a-fA-F]{2} | u[0-9a-fA-F]{4}
     | U[0-9a-fA-F]{8} | [xu]\{[0-9a-fA-F]+\} | [NpP]\{[^{}\\]*\} | [pP][CLMNPSZ] | c[a-zA-Z] | [0-7]{1,3} | [\s\S] )"""
 _MEMBER = re.compile(rf"{ESCAPE} | [\s\S]", re.VERBOSE)
@@ -66,6 +68,8 @@ def class_chars(body: str, negated: bool, flags: int, reading: Reading) -> CharS
         for letter in shorthands:
             name = letter.lower()
             named = ecma_shorthand(name) if dialect is Reading.ECMA else python_shorthand(name, ascii_only)
+            if letter == "d" and not negated and flags & PLAIN_DIGITS:
+                named = ecma_shorthand(name)
             members |= named if letter == name else ~named
         return ~members if negated else members
 
