@@ -17,7 +17,7 @@ class Limits:
     """Elementary steps to normalise, lower or export one source."""
     states: int = 200_000
     """Automaton or parser states that one search may visit."""
-    cache_memory: int = 96 << 20
+    cache_memory: int = 64 << 20
     """Bytes, roughly, in each cache: lexeme transitions, a vocabulary's scans, a grammar's states."""
 
     def exceeded(self, limit: str, by: str) -> LimitError:

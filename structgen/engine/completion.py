@@ -13,10 +13,11 @@ from structgen.errors import DeadEndError
 from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads completion.pxd
+    from structgen.automata.term import UNBOUNDED
     from structgen.engine.shortest import shortest_length, shortest_pieces
 
 _PLAINEST_FIRST = " abcdefghijklmnopqrstuvwxyz0123456789" + "".join(map(chr, [*range(0x21, 0x7F), *range(0x20)]))
-_STATES_PER_TRY = 10
+_STATES_PER_TRY = 50
 
 
 @cython.cfunc
@@ -82,9 +83,9 @@ def _search(graph: StateGraph, start: State) -> list[Any]:
     # A path is None or (earlier path, step). An entry without characters follows its state's plan.
     tries: list[tuple[Any, ...]] = [((0, 0, 0), next(ticks), start, None, None)]
     state: State | None
-    for _ in range(LIMITS.states // _STATES_PER_TRY):
-        if not tries:
-            break
+    closest, patience = UNBOUNDED, 1
+    while tries and patience:
+        patience -= 1
         rank, tick, state, path, characters = heappop(tries)
         if characters is not None:
             characters = characters or _detours(graph, state)[::-1]
@@ -105,12 +106,14 @@ def _search(graph: StateGraph, start: State) -> list[Any]:
         if len(places) > len(plan) and graph.is_complete(places[-1][0]):
             return _steps_of(path)
         left = shortest_length(graph.stacks, cython.cast(State, places[-1][0]).frame)
+        if left < closest:
+            closest, patience = left, LIMITS.states // _STATES_PER_TRY
         detours = rank[1] + 1 if left >= rank[0] else 0
         if len(places) > 1:  # a Bind may have closed on the way, and left a better plan
             heappush(tries, ((left, detours, -1), next(ticks), *places[-1], None))
         for back, (state, path) in enumerate(reversed(places)):
             heappush(tries, ((left, detours, back), next(ticks), state, path, []))
-    raise DeadEndError("found no text that completes the grammar from here")
+    raise DeadEndError(f"found no text that completes the grammar from here, within the limit states={LIMITS.states:,}")
 
 
 @cython.cfunc

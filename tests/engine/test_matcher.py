@@ -8,7 +8,7 @@ import pytest
 from structgen import ir
 from structgen.automata import ANY_CHAR, ANY_TEXT, CharSet, chars, complement, repeat, text
 from structgen.engine import Matcher, fill_bitmasks
-from structgen.errors import GrammarError, TokenError, UsageError
+from structgen.errors import DeadEndError, GrammarError, TokenError, UsageError
 from tests.engine.support import allowed_by, grammar_of, json_object, json_string
 
 
@@ -123,6 +123,11 @@ def test_completion_leaves_a_finished_open_object_alone(start, pieces):
     assert "".join(
         pieces(start(ir.sequence(open_object, ir.literal("x" * 900), ir.literal("y"))).completion())
     ).startswith("{}x")
+
+
+def test_completion_gives_up_on_a_check_that_nothing_passes(start):
+    with pytest.raises(DeadEndError, match="states"):
+        start(ir.checked(json_string(), lambda _: False)).completion()
 
 
 def test_a_dropped_grammar_is_freed(start):
