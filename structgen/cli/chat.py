@@ -11,7 +11,7 @@ from structgen.cli.exits import ExitCode
 from structgen.cli.generate import System, Trace
 from structgen.cli.options import ModelOptions, OutputOptions, SamplingOptions
 from structgen.cli.terminal import say, show
-from structgen.errors import StructgenError
+from structgen.errors import StructgenError, UsageError
 
 if TYPE_CHECKING:
     from structgen.chat.events import Reply
@@ -67,12 +67,16 @@ def _turns(interactive: bool) -> Iterator[str]:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  Importing it gives input() line editing and history.
     prompt, continuation = ("> ", ". ") if interactive else ("", "")
-    with contextlib.suppress(EOFError):
+    try:
         while (text := input(prompt).strip()) != "/exit":
             while text.endswith("\\"):
                 text = f"{text[:-1]}\n{input(continuation).rstrip()}"
             if text:
                 yield text
+    except EOFError:
+        return
+    except UnicodeDecodeError as error:
+        raise UsageError(f"standard input is not {error.encoding} text ({error.reason})") from None
 
 
 def _answer(model: "Model", messages: list[dict[str, Any]], options: dict[str, Any], trace: bool) -> "Reply":

@@ -7,7 +7,6 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import ClientDisconnect
 
 from structgen.server.access import Gate
 from structgen.server.bodies import ChatBody, TextBody
@@ -17,6 +16,7 @@ from structgen.server.exchange import Exchange, Queue
 from structgen.server.metrics import Meter, registry_for
 from structgen.server.settings import Settings
 from structgen.server.text import TextAnswer
+from structgen.server.uploads import content_of
 from structgen.server.wire import json_response
 from structgen.tasks.chat import ChattingModel
 
@@ -33,12 +33,12 @@ def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAP
     @app.post("/v1/chat/completions")
     @app.post("/chat/completions")
     async def chat(request: Request) -> Response:
-        body = ChatBody.read(await _content(request, settings.max_body_size))
+        body = ChatBody.read(await content_of(request, settings.max_body_size))
         return Exchange(body, partial(ChatAnswer, body, model, settings), queue)
 
     @app.post("/v1/completions")
     async def complete(request: Request) -> Response:
-        body = TextBody.read(await _content(request, settings.max_body_size))
+        body = TextBody.read(await content_of(request, settings.max_body_size))
         return Exchange(body, partial(TextAnswer, body, model, settings), queue)
 
     @app.get("/v1/models")
@@ -67,21 +67,6 @@ def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAP
         )
     app.add_middleware(Meter, registry=registry)
     return app
-
-
-async def _content(request: Request, limit: int) -> bytes:
-    content = bytearray()
-    too_large = ApiError(f"the body is larger than this server's limit of {limit:,} bytes", 413)
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    try:
-        async for part in request.stream():
-            content += part
-            if len(content) > limit:
-                raise too_large
-    except ClientDisconnect:
-        raise ApiError("the client left before it had sent the body") from None
-    return bytes(content)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

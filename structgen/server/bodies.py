@@ -1,10 +1,19 @@
 """The fields of a request. One that is not here, or that asks for what cannot be done, is refused by name."""
 
+import json
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import pydantic_core
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from structgen.server.errors import ApiError, bad_field
 
@@ -34,6 +43,9 @@ NEUTRAL_VALUES: dict[str, tuple[Any, ...]] = {
 }
 """Features that the server lacks, with the values that turn each off."""
 
+T = TypeVar("T")
+Items = Annotated[list[T], Field(fail_fast=True)]
+"""A list whose first fault is enough. A million of them would hold up the event loop."""
 Schema = dict[str, Any] | bool
 Stop = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -70,7 +82,7 @@ class StructuredOutputs(_Fields):
     content: Schema | str | None = Field(default=None, alias="json")
     json_object: bool = False
     regex: str | None = None
-    choice: list[str] | None = None
+    choice: Items[str] | None = None
     grammar: str | None = None
     disable_any_whitespace: bool = True
     disable_additional_properties: bool = True
@@ -89,7 +101,7 @@ class Body(_Fields):
     stream_options: StreamOptions = StreamOptions()
 
     max_tokens: int | None = _named("max_completion_tokens", "max_tokens", "n_predict", ge=-1)
-    stop: list[Stop] = Field([], max_length=64)
+    stop: Items[Stop] = Field([], max_length=64)
     seed: int | None = None
     temperature: float | None = None
     top_k: int | None = Field(None, ge=-1)
@@ -103,7 +115,7 @@ class Body(_Fields):
     presence_penalty: float | None = None
     repeat_penalty: float | None = _named("repeat_penalty", "repetition_penalty")
     repeat_last_n: int | None = Field(None, ge=-1)
-    logit_bias: dict[str, float] | list[list[int | float | bool]] = {}
+    logit_bias: dict[str, float] | Items[Items[int | float | bool]] = {}
     cache_prompt: bool = True
 
     response_format: ResponseFormat | None = None
@@ -112,7 +124,7 @@ class Body(_Fields):
     structured_outputs: StructuredOutputs = StructuredOutputs()
     guided_json: Schema | str | None = None
     guided_regex: str | None = None
-    guided_choice: list[str] | None = None
+    guided_choice: Items[str] | None = None
     guided_grammar: str | None = None
 
     @field_validator("stop", mode="before")
@@ -129,13 +141,10 @@ class Body(_Fields):
         data = _json_object(content)
         for name in data.keys() & NEUTRAL_VALUES.keys():
             if data[name] not in (None, *NEUTRAL_VALUES[name]):
-                raise bad_field(
-                    name, f"this server supports only {pydantic_core.to_json(NEUTRAL_VALUES[name][0]).decode()}"
-                )
+                raise bad_field(name, f"this server supports only {json.dumps(NEUTRAL_VALUES[name][0])}")
+        asked = {name: value for name, value in data.items() if name not in HINTS and name not in NEUTRAL_VALUES}
         try:
-            return cls.model_validate(
-                {key: data[key] for key in data if key not in HINTS and key not in NEUTRAL_VALUES}
-            )
+            return cls.model_validate(asked)
         except ValidationError as error:
             raise cls._refusal(error.errors()[0], data) from None
 
@@ -152,8 +161,8 @@ class Body(_Fields):
 
 
 class ChatBody(Body):
-    messages: list[dict[str, Any]] = Field(min_length=1)
-    tools: list[dict[str, Any]] = []
+    messages: Items[dict[str, Any]] = Field(min_length=1)
+    tools: Items[dict[str, Any]] = []
     tool_choice: str | dict[str, Any] | None = None
     parallel_tool_calls: bool = True
     logprobs: bool = False
@@ -167,7 +176,7 @@ class ChatBody(Body):
 
 
 class TextBody(Body):
-    prompt: str | list[int] | list[str] | list[list[int]]
+    prompt: str | Items[int] | Items[str] | Items[Items[int]]
     logprobs: int | None = Field(None, ge=0, le=MOST_ALTERNATIVES)
     echo: bool = False
     parse_special: bool = False

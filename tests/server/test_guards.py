@@ -91,8 +91,8 @@ def test_no_request_reads_a_file_or_opens_a_connection(stage, tmp_path, monkeypa
 def test_body_size_tokens_and_time_have_limits(actor):
     with serving(actor, max_body_size=200, max_tokens=2) as server:
         large = json.dumps({"messages": HELLO, "user": "x" * 200}).encode()
-        for body in (large, iter([large[:150], large[150:]])):
-            reply = server.send(CHAT, body)
+        for body in (large, iter([large[:150], large[150:]]), large * 100_000):
+            reply = server.send(CHAT, body, {"Connection": "close"})
             assert (reply.status, "200 bytes" in reply.error["message"]) == (413, True)
         assert server.chat(max_tokens=3).error["param"] == "max_tokens"
         assert server.chat().data["usage"]["completion_tokens"] == 2
