@@ -11,7 +11,6 @@ from structgen import Grammar, GrammarError
 from structgen.automata import ANY_CHAR, CharSet, chars, complement, intersection, repeat
 from structgen.emit import to_gbnf, to_rules
 from structgen.errors import LimitError
-from structgen.frontends.gbnf import read_gbnf
 from structgen.frontends.regex import python_pattern
 from structgen.ir import Lazy, Tokens, checked, choice, lexeme, literal, sequence
 from tests.export.random_grammars import ALPHABET, as_rule, language, random_grammar
@@ -178,6 +177,6 @@ def test_endless_and_explosive_sources_hit_a_limit(monkeypatch):
         to_gbnf(lexeme(complement(python_pattern("[ab]*a[ab]{40}"))))
 
 
-def test_gbnf_as_read_keeps_its_rules():
+def test_gbnf_keeps_its_rules():
     source = 'root ::= move (" " move)*\nmove ::= piece? square\npiece ::= [BKNQR]\nsquare ::= [a-h] [1-8]\n'
-    assert to_gbnf(read_gbnf(source)) == source
+    assert Grammar.from_gbnf(source).to_gbnf() == source

@@ -175,3 +175,9 @@ def test_the_rules_of_an_object_grow_with_its_keys_and_no_faster():
         return len(Grammar.from_json_schema({"properties": keys, "additionalProperties": False}).to_gbnf())
 
     assert size(1500) < 4 * size(500)
+
+
+def test_the_size_up_to_which_keys_take_any_order(stock):
+    grammar = Grammar.from_json_schema({"properties": dict.fromkeys("abcde", True)})
+    assert stock.accepts(grammar.to_gbnf(), '{"a": 1, "e": 2}', '{"e": 1, "a": 2}') == [True, False]
+    assert stock.accepts(grammar.to_gbnf(any_order_up_to=5), '{"e": 1, "a": 2}', '{"e": 1, "e": 2}') == [True, False]
