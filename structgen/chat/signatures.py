@@ -45,9 +45,10 @@ class Signature:
 
 def schema_signature(name: str, description: str, parameters: Mapping[str, Any] | None) -> Signature:
     try:
-        return _schema_signature(json.dumps([name, description, parameters or _NO_PARAMETERS]))
-    except (TypeError, RecursionError) as error:
+        source = json.dumps([name, description, parameters or _NO_PARAMETERS])
+    except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"the tool {name} is not plain JSON: {error}") from None
+    return _schema_signature(source)
 
 
 @lru_cache(maxsize=2048)
