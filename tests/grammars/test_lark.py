@@ -83,6 +83,21 @@ def test_a_conflict_is_settled_as_the_parser_settled_it():
     assert (grammar.matches("ab"), grammar.matches("abb")) == (False, True)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        'start: "ab" B | B\nB: /a|ab/',
+        'start: "b" | B "c"\nB: /b$/\n%ignore " "',
+        'start: A "A"i\nA: /a\\b/\n%ignore " "',
+        'start: "a" " "?\n%ignore /[ \\n]+/',
+    ],
+)
+def test_strings_that_a_regex_also_matches(source):
+    parser = lark.Lark(source, parser="lalr", lexer="basic")
+    for text in walks(Grammar.from_lark(parser), 20, longest=6):
+        parser.parse(text)
+
+
 def test_a_parser_keeps_its_start_and_flags():
     parser = lark.Lark('one: "a"\ntwo: "b"', start=["one", "two"], parser="lalr", g_regex_flags=re.IGNORECASE)
     assert Grammar.of(parser).parse("A").data == "one"

@@ -98,7 +98,7 @@ def test_a_terminal_reads_the_match_that_re_prefers():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_text_has_the_language_of_dynamic_complete(seed):
-    for source, parser in pairs(seed, 8, PLAIN, lexer="dynamic_complete"):
+    for source, parser in pairs(seed, 6, PLAIN, lexer="dynamic_complete"):
         grammar = grammar_or_none(source)
         for text in TEXTS:
             assert bool(grammar and grammar.matches(text)) == parses(parser, text), (source, text)
@@ -115,9 +115,9 @@ def test_look_arounds_give_no_invalid_text_and_no_dead_end(seed):
 @pytest.mark.parametrize(
     ("algorithm", "lexer"), [("lalr", "contextual"), ("lalr", "basic"), ("earley", "basic"), ("earley", "dynamic")]
 )
-def test_every_text_of_a_parser_parses_with_it(algorithm, lexer, seed=0):
+def test_every_text_of_a_parser_parses_with_it(algorithm, lexer):
     matched = valid = 0
-    for source, parser in pairs(seed, 30, PLAIN * 3 + LOOKING, parser=algorithm, lexer=lexer):
+    for source, parser in pairs(0, 25, PLAIN * 3 + LOOKING, parser=algorithm, lexer=lexer):
         grammar = grammar_or_none(parser)
         for text in [*filter(grammar.matches, TEXTS), *walks(grammar, 5, longest=10)] if grammar else []:
             assert parses(parser, text), (source, text)

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
-from functools import lru_cache
+from collections.abc import Mapping, Set
+from functools import lru_cache, partial
 
-from lark.lexer import PatternStr, TerminalDef
+from lark.common import LexerConf
+from lark.lexer import PatternStr
 
 from structgen.automata import ANY_CHAR, NOTHING, Term, Text, complement, intersection, repeat, union
 from structgen.frontends.lark.symbols import Terminal
@@ -16,9 +17,9 @@ from structgen.frontends.regex.syntax import Expression
 
 
 class Competition:
-    def __init__(
-        self, terminals: Iterable[TerminalDef], patterns: Mapping[str, Expression], ignored: list[str]
-    ) -> None:
+    def __init__(self, lexer: LexerConf, patterns: Mapping[str, Expression]) -> None:
+        terminals, ignored = lexer.terminals, lexer.ignore
+        self._match = partial(lexer.re_module.match, flags=lexer.g_regex_flags)
         order = sorted(terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name))
         self._definitions = {terminal.name: terminal for terminal in order}
         self._rank = {terminal.name: rank for rank, terminal in enumerate(order)}
@@ -67,20 +68,17 @@ class Competition:
             if is_earlier and not is_embedded and other not in carriers:
                 rivals.append(self._patterns[other])
         renamed = union(*(self._patterns[keyword].outline for keyword in keywords if name not in self._ignored))
+        if looking := [self._patterns[carrier] for carrier in carriers if self._patterns[carrier].term is None]:
+            pattern, renamed = looking[0], complement(pattern.outline)  # the carrier's look-arounds must hold too
         return Terminal(name, pattern, rivals=tuple(rivals), keywords=renamed, gap=gap)
 
     def _is_keyword(self, name: str, carrier: str) -> bool:
         """Whether the lexer reads this string with the carrier's regex, and renames the match."""
         word, regex = self._definitions[name], self._definitions[carrier]
-        return (
-            isinstance(word.pattern, PatternStr)
-            and not isinstance(regex.pattern, PatternStr)
-            and word.priority == regex.priority
-            and _whole(self._patterns[carrier]).matches(word.pattern.value)
-        )
-
-
-_whole = lru_cache(maxsize=1024)(full_match)
+        if not isinstance(word.pattern, PatternStr) or isinstance(regex.pattern, PatternStr):
+            return False
+        found = self._match(regex.pattern.to_regexp(), word.pattern.value)
+        return word.priority == regex.priority and found is not None and found.group() == word.pattern.value
 
 
 def _may_clash(first: Term, second: Term) -> bool:
@@ -93,5 +91,5 @@ def _may_clash(first: Term, second: Term) -> bool:
 def _misreading(carrier: Expression, keyword: Expression) -> Expression:
     """Matches where the carrier would read more than the keyword, or only a part of it."""
     longer = intersection(carrier.outline, repeat(ANY_CHAR, int(keyword.longest) + 1))
-    unread = intersection(keyword.outline, complement(_whole(carrier)), starts_with(carrier.outline))
+    unread = intersection(keyword.outline, complement(full_match(carrier)), starts_with(carrier.outline))
     return Expression((), union(longer, unread), 1, math.inf)

@@ -55,7 +55,7 @@ def _dynamic_lexing(parser: lark.Lark, patterns: dict[str, Expression]) -> _Lexi
 
 def _basic_lexing(parser: lark.Lark, patterns: dict[str, Expression], contexts: LalrTable | None) -> _Lexing:
     ignored = list(parser.lexer_conf.ignore)
-    competition = Competition(parser.terminals, patterns, ignored)
+    competition = Competition(parser.lexer_conf, patterns)
     first_gap = competition.gap(contexts.expected_first() if contexts else patterns.keys())
 
     def terminal_at(rule: Rule, index: int) -> Terminal:

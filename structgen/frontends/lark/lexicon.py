@@ -23,8 +23,10 @@ from structgen.frontends.regex.automaton import Trackers, starts_with, tracker
 from structgen.frontends.regex.branches import branches, first_chars, overlap, split_alphabet
 from structgen.frontends.regex.syntax import looks
 from structgen.ir import Node, choice, lexeme, not_before, sequence
+from structgen.limits import Budget
 
 _NO_CHARS = CharSet()
+_STEPS_PER_STATE = 100
 Gap = tuple[Terminal, ...]
 _GapState = tuple[frozenset[tuple[Table[Boundary], int]], frozenset[Boundary]]
 """The ignored terminals being read, and the boundaries that the text so far may end at."""
@@ -34,6 +36,7 @@ class Lexicon:
     def __init__(self, terminals: Iterable[Terminal], followers: Mapping[Word, Set[Word]], use_guards: bool) -> None:
         """With `use_guards`, the engine checks the character after a word, which leaves far fewer boundaries."""
         self._followers, self._use_guards = followers, use_guards
+        self._budget = Budget()
         self._guards: dict[tuple[Word, Boundary], tuple[CharSet, Boundary]] = {}
         patterns = dict.fromkeys(pattern for terminal in terminals for pattern in (terminal.pattern, *terminal.rivals))
         reaching = [pattern for pattern in patterns if reach_back(pattern)]
@@ -66,7 +69,7 @@ class Lexicon:
 
     def guard(self, word: Word, end: Boundary) -> tuple[CharSet, Boundary]:
         """The characters that the engine must refuse right after the word, and the boundary that is then left."""
-        if self._use_guards and (word, end) not in self._guards:
+        if self._use_guards and end.required.nullable and (word, end) not in self._guards:
             self._guards[word, end] = self._find_guard(word, end)
         return self._guards.get((word, end), (_NO_CHARS, end))
 
@@ -98,6 +101,10 @@ class Lexicon:
         forgets = word.pattern.shortest >= self._reach and not any(map(reach_back, (word.pattern, *word.rivals)))
         seen = Boundary(required, self._tracked if forgets else before.trackers)
         table = scan(word.pattern, word.rivals, word.may_stop_early, seen, self._tracked)
+        if required is not ANY_TEXT:
+            self._budget.spend(
+                _STEPS_PER_STATE * len(table.edges), on=f"carrying look-aheads into terminal {word.name}"
+            )
         return table if table.all_labels else None
 
     def _find_guard(self, word: Word, end: Boundary) -> tuple[CharSet, Boundary]:
