@@ -1,7 +1,8 @@
 import json
 import math
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -17,8 +18,9 @@ TEMPLATE = (
 )
 
 
-class Unsure(NamedTuple):
-    """A top-level value that the scripted model gives only this probability."""
+@dataclass
+class Unsure:
+    """A value that the scripted model gives only this probability."""
 
     value: object
     probability: float
@@ -46,24 +48,33 @@ class ScriptedModel(ExtractingModel):
         if message not in self.heard:
             self.heard.append(message)
         written = b"".join(map(self.vocabulary.piece, tokens[starts[-1] + 1 :])).removeprefix(b"assistant\n")
-        rest, probability = self._rest(self.reply(message), written)
+        rest, doubts = self._rest(self.reply(message), written)
+        token = self.vocabulary.spell(rest[:40], tokens[-4:])[0]
+        probability = math.prod(doubts.get(offset, 1.0) for offset in range(len(self.vocabulary.piece(token))))
         row = np.full(len(self.vocabulary), -30, np.float32)
-        row[self.vocabulary.spell(rest[:40], tokens[-4:])[0]] = math.log(probability)
+        row[token] = math.log(probability)
         row[turn] = math.log(1 - probability + 1e-9)
         return row
 
     @staticmethod
     def _rest(answer, written):
-        doubts = {}
         if isinstance(answer, dict):
             keys = [json.loads(key) for key in re.findall(rb'("[^"]*"): ?', written)]
             first = [key for key in dict.fromkeys(keys) if key in answer or key == keys[0]]
             answer = {key: answer.get(key) for key in (*first, *answer)}
-            doubts = {key: value.probability for key, value in answer.items() if isinstance(value, Unsure)}
-            answer = {key: value.value if key in doubts else value for key, value in answer.items()}
-        wanted = answer if isinstance(answer, bytes) else json.dumps(answer, ensure_ascii=False).encode()
-        doubt = [chance for key, chance in doubts.items() if written.rstrip().endswith(json.dumps(key).encode() + b":")]
-        return wanted[len(written) :] or b"}", (doubt or [1.0])[0]
+        chances = []
+
+        def marked(unsure):
+            chances.append(unsure.probability)
+            return ["<unsure>", unsure.value, "</unsure>"]
+
+        wanted = (
+            answer if isinstance(answer, bytes) else json.dumps(answer, ensure_ascii=False, default=marked).encode()
+        )
+        parts = wanted.replace(b', "</unsure>"]', b"").split(b'["<unsure>", ')
+        starts = accumulate(map(len, parts))
+        rest = b"".join(parts)[len(written) :] or b"}"
+        return rest, {start - len(written): chance for start, chance in zip(starts, chances, strict=False)}
 
 
 @pytest.fixture(scope="session")

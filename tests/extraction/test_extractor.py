@@ -2,7 +2,7 @@ import asyncio
 import itertools
 import math
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field, field_validator, model_validator
@@ -105,6 +105,28 @@ class TestOptionalValues:
         summary = "Someone says that they are going to Oslo"
         assert self.run(scripted, "off to Oslo", {"summary": Unsure(summary, 0.001)}).value == {"summary": summary}
 
+    def test_what_follows_from_an_invention_goes_with_it(self, scripted):
+        schema = {"properties": {"address": optional_strings("street", "city", "land")}}
+        address = {"street": Unsure("1 Main St", 0.2), "city": "Anytown", "land": "Peru"}
+        assert scripted({"address": address}).extract("Ann", schema) == {}
+        assert scripted({"address": address}).extract("Ann in Peru", schema) == {"address": {"land": "Peru"}}
+
+    def test_an_unsupported_item_is_left_out_unless_the_list_needs_it(self, scripted):
+        lines = [{"name": Unsure("gum", 0.2), "quantity": Unsure(2, 0.3)}, {"name": "pens", "quantity": 2}]
+        updates = list(Extractor(scripted(lines), list[Line]).stream("2 pens"))
+        assert updates[-1].result.value == [Line(name="pens", quantity=2)]
+        assert [guess.value for guess in updates[-1].result.omitted] == ["gum", 2]
+        assert [item for update in updates for item in update.items] == [((0,), Line(name="pens", quantity=2))]
+        assert len(scripted(lines).extract("2 pens", Annotated[list[Line], Field(min_length=2)])) == 2
+
+    def test_a_nested_field_that_must_be_there_becomes_none(self, scripted):
+        class Guest(BaseModel):
+            name: str
+            town: str | None
+
+        guests = scripted([{"name": "Ann", "town": Unsure("Anytown", 0.3)}]).extract("Ann", list[Guest])
+        assert guests == [Guest(name="Ann", town=None)]
+
     def test_an_invented_object_is_left_out(self, scripted):
         schema = {"properties": {"address": optional_strings("city") | {"required": ["city"]}}}
         assert scripted({"address": {"city": "Oslo"}}).extract("Oslo", schema) == {"address": {"city": "Oslo"}}
@@ -167,9 +189,7 @@ class TestRepair:
         model = scripted(reply)
         result = Extractor(model, Person).run("ann, 31, oslo")
         assert result.data == {"age": 31, "full name": "Ann", "city": "Oslo"}
-        assert result.fields["age",].probability == pytest.approx(
-            0.6**2, abs=1e-3
-        )  # for the space, and for the first digit
+        assert result.fields["age",].probability == pytest.approx(0.6, abs=1e-3)
         assert [attempt.data["full name"] for attempt in result.attempts] == ["ann"]
         assert any("full name: " in message for message in model.heard)
 

@@ -76,8 +76,8 @@ def test_closing_the_stream_frees_the_model(scripted):
     assert model.scheduler.stats.running == 0
 
 
-def test_an_optional_list_that_is_left_out_is_never_shown(scripted):
+def test_an_item_that_is_left_out_is_never_shown(scripted):
     schema = {"properties": {"files": {"type": "array", "items": {"type": "string"}}}}
-    updates = list(Extractor(scripted({"files": Unsure(["a.pdf"], 0.02)}), schema).stream("no files"))
-    assert [(update.partial, update.items) for update in updates] == [({}, ())]
-    assert [guess.path for guess in updates[0].result.omitted] == [("files", 0)]
+    updates = list(Extractor(scripted({"files": [Unsure("a.pdf", 0.02)]}), schema).stream("no files"))
+    assert not any(update.partial.get("files") or update.items for update in updates)
+    assert [guess.path for guess in updates[-1].result.omitted] == [("files", 0)]

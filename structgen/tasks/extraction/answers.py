@@ -6,14 +6,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from structgen.chat.messages import Message
 from structgen.runtime import Completion, Token
 from structgen.tasks.extraction.grounding import Source
 from structgen.tasks.extraction.questions import Form, Question
 from structgen.tasks.extraction.results import Path, Span
-from structgen.tasks.extraction.trees import Leaf, Tree
+from structgen.tasks.extraction.trees import Leaf, Tree, grown
 from structgen.tasks.generation.fields import read_fields
 
 
@@ -38,16 +37,7 @@ class Answer:
         return tokens[: sum(end <= limit for end in accumulate(len(token.piece) for token in tokens))]
 
     def tree(self) -> Tree:
-        scored = dict(self.leaves(self.completion))
-
-        def grown(value: Any, path: Path) -> Tree:
-            if isinstance(value, dict):
-                return {key: grown(child, (*path, key)) for key, child in value.items()}
-            if isinstance(value, list):
-                return [grown(child, (*path, index)) for index, child in enumerate(value)]
-            return scored[path]
-
-        return grown(json.loads(self.completion.text), ())
+        return grown(json.loads(self.completion.text), dict(self.leaves(self.completion)))
 
     def leaves(self, completion: Completion) -> Iterator[tuple[Path, Leaf]]:
         """The finished scalars, each with its probability and its span. A value that recurs takes its spans in turn."""

@@ -3,7 +3,6 @@
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
-from structgen.frontends.python_types import TypeSchema
 from structgen.tasks.extraction.batches import amapped, mapped
 from structgen.tasks.extraction.pipeline import extraction
 from structgen.tasks.extraction.plan import ExtractKeywords, Plan
@@ -32,15 +31,12 @@ class Extractor(Generic[T]):
         instructions: what to extract and how, in your words.
         examples: pairs of a text and its value.
         verbatim: every free string must be a span of the text, as if it were annotated `Verbatim`.
-        threshold: the least probability of an optional value; 0 keeps whatever the model writes.
+        threshold: the least probability of an optional value or a list item; 0 keeps whatever the model writes.
         side_by_side: ask for each optional field on its own. False has the model write one object.
         repairs: how often the model may try again after a validator rejects its answer.
         chunk_tokens: a longer text is split into chunks of this size.
         """
         self._plan = Plan(model, output, options)
-        self._annotation = (
-            output if isinstance(self._plan.schema, TypeSchema) and output is not self._plan.schema else Any
-        )
 
     def run(self, text: str) -> Extraction[T]:
         return Task(extraction(self._plan, text)).result()
@@ -52,12 +48,12 @@ class Extractor(Generic[T]):
         """The value as it grows, and each list item once it is valid. The last update has the result."""
         from structgen.tasks.extraction.streaming import updates
 
-        return updates(extraction(self._plan, text), self._annotation)
+        return updates(self._plan, text)
 
     def astream(self, text: str) -> AsyncGenerator["Update[T]", None]:
         from structgen.tasks.extraction.streaming import aupdates
 
-        return aupdates(extraction(self._plan, text), self._annotation)
+        return aupdates(self._plan, text)
 
     def map(
         self, texts: Iterable[str], *, batch_size: int = 8, progress: bool | None = None

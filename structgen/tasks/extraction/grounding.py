@@ -60,6 +60,7 @@ class Source:
 
     def __init__(self, text: str, offset: int = 0) -> None:
         self.text, self.offset = text, offset
+        self._found: dict[str, list[Span]] = {}
 
     @property
     def span(self) -> Span:
@@ -68,7 +69,10 @@ class Source:
     def occurrences(self, value: Any) -> list[Span]:
         """Where the value stands, in order: exactly if it can be, or else with other case and spacing."""
         if isinstance(value, str) and value.strip():
-            return self._find(re.escape(value)) or self._find(r"(?i)" + r"\s+".join(map(re.escape, value.split())))
+            if value not in self._found:
+                loosely = r"(?i)" + r"\s+".join(map(re.escape, value.split()))
+                self._found[value] = self._find(re.escape(value)) or self._find(loosely)
+            return self._found[value]
         if isinstance(value, int | float) and not isinstance(value, bool):
             return self._numbers.get(abs(value), [])
         return []

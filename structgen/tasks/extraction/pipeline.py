@@ -3,26 +3,26 @@
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import Problem, ValidationError
-from structgen.runtime import Completion, Job, Request, Token
+from structgen.runtime import Job, Request, Token
 from structgen.tasks.extraction.answers import Answer
 from structgen.tasks.extraction.choices import submit_choices, weigh
 from structgen.tasks.extraction.chunking import chunks_of
+from structgen.tasks.extraction.evidence import Evidence, without
 from structgen.tasks.extraction.grounding import Source, phrases_of
 from structgen.tasks.extraction.merging import Merger
 from structgen.tasks.extraction.plan import Plan
 from structgen.tasks.extraction.prompts import assistant, complaint
 from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
-from structgen.tasks.extraction.selection import Selection
+from structgen.tasks.extraction.selection import Selection, assembled
 from structgen.tasks.extraction.steps import Steps, Wait
-from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, json_of, leaves, subtree
+from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, is_null, json_of, leaves, subtree
 from structgen.tasks.generation import Result, TruncatedError
 
 _CHUNKS_AT_ONCE = 8
@@ -77,7 +77,9 @@ class _Run:
             for path, leaf in leaves(tree)
             if leaf.rivals
         ]
-        omitted = [guess for guess in omitted if guess.path not in fields]
+        omitted = [
+            guess for guess in omitted if guess.value is not None and (guess.path[1:] or guess.path not in fields)
+        ]
         return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
@@ -90,7 +92,7 @@ class _Run:
                 job, kept = self._pending.pop(answer)
                 is_live = first and len(self._chunks) == 1 and not answer.question.is_guess
                 merged = merger.tree if merger and first and answer is self._asked[index][0] else None
-                yield Wait(job, partial(self._will_stay, answer) if is_live else None, merged)
+                yield Wait(job, answer if is_live else None, merged)
                 answer.take(job.result(), kept)
             selection = self._select(self._asked[index], chunk)
             omitted += selection.omitted
@@ -100,10 +102,6 @@ class _Run:
                 merger.add(selection.tree, chunk.span)
         assert merger is not None
         return Selection(merger.tree, omitted)
-
-    def _will_stay(self, answer: Answer, start: Completion) -> bool:
-        selector = self._plan.selector
-        return not (selector and answer.question.optional) or selector.is_borne_out(answer.leaves(start), answer.chunk)
 
     def _ask(self, chunk: Source) -> None:
         plan = self._plan
@@ -150,11 +148,19 @@ class _Run:
             # A guess that went round in circles is no value, and is left out like any unlikely one.
             if completion.finish_reason == "length" and not (completion.curbed and answer.question.is_guess):
                 raise TruncatedError(Result(None, completion.text, "length", completion.usage, completion, True))
-        trees = [answer.tree() for answer in answers]
-        if self._plan.selector is None:
-            return Selection(trees[0], [])
+        plan, evidence = self._plan, Evidence(chunk, self._plan.settings.threshold)
+        trees, omitted = [], []
+        for answer in answers:
+            tree = answer.tree()
+            doubts = [] if answer.question.is_guess else list(evidence.doubts(tree, plan.shape))
+            omitted += [leaf.reported(path) for doubt in doubts for path, leaf in leaves(subtree(tree, doubt), doubt)]
+            trees.append(without(tree, set(doubts), plan.shape))
+        if not plan.questions[0].keys:
+            return Selection(trees[0], omitted)
         values = {key: value for tree in trees if isinstance(tree, dict) for key, value in tree.items()}
-        return self._plan.selector.select(values, chunk)
+        values = {key: value for key, value in values.items() if not is_null(value)}
+        whole = assembled(cast(Mapping[str, Any], plan.schema.source), values, plan.guessed, evidence)
+        return Selection(whole.tree, whole.omitted + omitted)
 
     def _repair(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         """Tell the model what is wrong, and have it write each faulty answer again from its first faulty value."""

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypedDict
 
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import JsonSchema, ValidationError
+from structgen.frontends.python_types import TypeSchema
 from structgen.runtime import OptionKeywords, Options
 from structgen.tasks.extraction.outputs import plain_value, schema_of
 from structgen.tasks.extraction.prompts import Conversation, with_absences
 from structgen.tasks.extraction.questions import Question, questions_for
-from structgen.tasks.extraction.selection import Selector
 from structgen.tasks.extraction.shapes import Shape
 from structgen.tasks.generation import GeneratingModel
 from structgen.tasks.generation.schema_prompt import describe_schema
@@ -88,14 +88,12 @@ class Plan:
         if self.options.stop_texts or not self.options.steer:
             raise UsageError("an extraction ends where its schema does, so it takes neither stop nor steer")
         self.schema = schema_of(output)
+        self.annotation = output if isinstance(self.schema, TypeSchema) and output is not self.schema else Any
         self.questions, outline, may_quote = _compiled(self.schema, self.settings.side_by_side)
         self.quotes = may_quote or self.settings.verbatim
-        source = self.schema.source
-        self.shape = Shape(source)
+        self.shape = Shape(self.schema.source)
+        self.guessed = [question.keys[0] for question in self.questions if question.is_guess]
         optional = [question.keys[0] for question in self.questions if question.optional]
-        self.selector = None
-        if optional and isinstance(source, Mapping):
-            self.selector = Selector(source, optional, self.settings.threshold)
 
         examples = with_absences(
             (self._example(*numbered) for numbered in enumerate(self.settings.examples, 1)), optional

@@ -97,7 +97,7 @@ def _takes_null(node: Node) -> bool:
 def _value(schema: JsonSchema, key: str | None, phrases: Term | None, verbatim: bool) -> Node:
     pointer = "" if key is None else "/properties/" + key.replace("~", "~0").replace("/", "~1")
     try:
-        return schema.lower(generation=True, span=phrases, verbatim=verbatim, pointer=pointer)
+        return schema.lower(generation=True, whitespace="spaced", span=phrases, verbatim=verbatim, pointer=pointer)
     except GrammarError as error:
         if isinstance(error, LimitError) or (key is None and phrases is None):
             raise

@@ -1,4 +1,4 @@
-"""What a schema says about the value at a path, as far as merging and scoring need to know."""
+"""What a schema says about the value at a path, as far as selecting, merging and scoring need to know."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -7,6 +7,10 @@ from urllib.parse import unquote
 from structgen.tasks.extraction.results import Path
 
 Schema: TypeAlias = Mapping[str, Any]
+
+_ENTANGLING = {"const", "enum", "if", "not", "contains", "minProperties", "$dynamicRef", "$recursiveRef"}
+_ENTANGLING |= {"dependencies", "dependentRequired", "dependentSchemas"}
+"""The keywords under which one member's absence may make the whole invalid."""
 
 
 class Shape:
@@ -23,12 +27,36 @@ class Shape:
                 pending += [part for keyword in ("allOf", "anyOf", "oneOf") for part in schema.get(keyword, ())]
                 pending.append(self._target(schema.get("$ref", "")))
         self._schemas = list(found.values())
+        self._children: dict[str | int, Shape] = {}
 
     def at(self, path: Path) -> "Shape":
         shape = self
         for step in path:
-            shape = Shape(self._root, [_child(schema, step) for schema in shape._schemas])
+            key = step if isinstance(step, str) or shape.is_whole else 0
+            if key not in shape._children:
+                shape._children[key] = Shape(self._root, [_child(schema, step) for schema in shape._schemas])
+            shape = shape._children[key]
         return shape
+
+    def requires(self, key: str) -> bool:
+        return any(isinstance(names := schema.get("required"), list) and key in names for schema in self._schemas)
+
+    def can_spare(self, step: str | int) -> bool:
+        """Whether the value surely stays valid without this item, or with this field left out or null."""
+        if self.is_whole or not self._is_known or any(schema.keys() & _ENTANGLING for schema in self._schemas):
+            return False
+        if isinstance(step, int):
+            return all(step >= schema.get("minItems", 0) for schema in self._schemas)
+        return not self.requires(step) or self.at((step,))._is_nullable
+
+    @property
+    def _is_known(self) -> bool:
+        references = [schema["$ref"] for schema in self._schemas if "$ref" in schema]
+        return bool(self._schemas) and all(self._target(reference) is not None for reference in references)
+
+    @property
+    def _is_nullable(self) -> bool:
+        return any("null" in _types(schema) and None in (_listed(schema) or [None]) for schema in self._schemas)
 
     @property
     def is_set(self) -> bool:

@@ -1,18 +1,19 @@
 """Work on the model written once, as a generator of the jobs that it waits for, and run blocking or in asyncio."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from structgen.runtime import Completion, Job
+from structgen.runtime import Job
+from structgen.tasks.extraction.answers import Answer
 
 T = TypeVar("T")
 
 
 class Wait(NamedTuple):
     job: Job
-    will_stay: Callable[[Completion], bool] | None = None
-    """Says from the start of the job's JSON whether it is sure to be in the result, so that a stream may show it."""
+    live: Answer | None = None
+    """The answer that the job writes, if a stream may show it as it comes."""
     merged: Any = None
     """The data of a long document so far, if that is new."""
 

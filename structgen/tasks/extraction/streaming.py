@@ -1,15 +1,19 @@
 """An extraction's progress as partial objects and finished list items."""
 
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from structgen.runtime import Chunk, Completion, Usage
+from structgen.tasks.extraction.answers import Answer
+from structgen.tasks.extraction.evidence import Evidence, without
 from structgen.tasks.extraction.partials import REJECTED, Typist
+from structgen.tasks.extraction.pipeline import extraction
+from structgen.tasks.extraction.plan import Plan
 from structgen.tasks.extraction.results import Extraction, Path
-from structgen.tasks.extraction.steps import Steps, Task, Wait
-from structgen.tasks.extraction.trees import data_of
+from structgen.tasks.extraction.steps import Task, Wait
+from structgen.tasks.extraction.trees import Leaf, Tree, data_of, grown
 from structgen.tasks.generation.partial import PartialJson
 
 T = TypeVar("T")
@@ -32,9 +36,9 @@ class Update(Generic[T]):
     """Set in the last update only."""
 
 
-def updates(steps: Steps[Extraction[T]], annotation: Any) -> Generator[Update[T], None, None]:
-    progress = _Progress(annotation)
-    with closing(Task(steps)) as task:
+def updates(plan: Plan, text: str) -> Generator[Update[Any], None, None]:
+    progress = _Progress(plan)
+    with closing(Task(extraction(plan, text))) as task:
         while wait := task.wait:
             yield from progress.begin(wait)
             for chunk in wait.job:
@@ -43,9 +47,9 @@ def updates(steps: Steps[Extraction[T]], annotation: Any) -> Generator[Update[T]
         yield progress.finish(task.value)
 
 
-async def aupdates(steps: Steps[Extraction[T]], annotation: Any) -> AsyncGenerator[Update[T], None]:
-    progress = _Progress(annotation)
-    with closing(Task(steps)) as task:
+async def aupdates(plan: Plan, text: str) -> AsyncGenerator[Update[Any], None]:
+    progress = _Progress(plan)
+    with closing(Task(extraction(plan, text))) as task:
         while wait := task.wait:
             for update in progress.begin(wait):
                 yield update
@@ -56,12 +60,46 @@ async def aupdates(steps: Steps[Extraction[T]], annotation: Any) -> AsyncGenerat
         yield progress.finish(task.value)
 
 
-class _Progress:
-    def __init__(self, annotation: Any) -> None:
-        self._typist = Typist(annotation)
+class _Reader:
+    """Follows one answer, and holds back whatever may yet be left out as unsupported."""
+
+    def __init__(self, answer: Answer, plan: Plan) -> None:
+        self._answer, self._shape = answer, plan.shape
+        self._evidence = Evidence(answer.chunk, plan.settings.threshold)
         self._parser = PartialJson()
-        self._will_stay: Callable[[Completion], bool] | None = None
-        self._unshown: list[Chunk] = []
+        self._chunks: list[Chunk] = []
+        self._leaves: dict[Path, Leaf] = {}
+        self._closed: set[Path] = set()
+
+    def feed(self, chunk: Chunk) -> tuple[Any, set[Path]]:
+        """The data so far, and the paths of its finished values."""
+        self._chunks.append(chunk)
+        self._parser.feed(chunk.text)
+        if closed := self._parser.finished:
+            text = "".join(chunk.text for chunk in self._chunks)
+            tokens = tuple(token for chunk in self._chunks for token in chunk.tokens)
+            self._leaves = dict(self._answer.leaves(Completion(text, tokens, "length", Usage())))
+            self._closed.update(path for path, _ in closed if path)
+        tree = grown(self._parser.value, self._leaves)
+        doubts = set(self._evidence.doubts(tree, self._shape))
+        return data_of(without(tree, doubts, self._shape)), set(self._finished(tree, doubts, (), ()))
+
+    def _finished(self, tree: Tree, doubts: set[Path], written: Path, shown: Path) -> Iterator[Path]:
+        """The items of a list move up as others are left out."""
+        if written in self._closed:
+            yield shown
+        if not isinstance(tree, Leaf):
+            children = tree.items() if isinstance(tree, dict) else enumerate(tree)
+            kept = [(step, child) for step, child in children if (*written, step) not in doubts]
+            for place, (step, child) in enumerate(kept):
+                name = step if isinstance(step, str) else place
+                yield from self._finished(child, doubts, (*written, step), (*shown, name))
+
+
+class _Progress:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._typist = plan, Typist(plan.annotation)
+        self._reader: _Reader | None = None
         self._earlier: Any = None
         """The data of the answers before the one that is being read."""
         self._data: Any = None
@@ -71,31 +109,23 @@ class _Progress:
         """An item was rejected, so it and those after it will be written again."""
 
     def begin(self, wait: Wait) -> Iterator[Update[Any]]:
-        self._parser, self._earlier, self._will_stay, self._unshown = PartialJson(), self._data, wait.will_stay, []
+        self._reader, self._earlier = wait.live and _Reader(wait.live, self._plan), self._data
         if wait.merged is not None:
             # The newest chunk's items may yet be completed by the next chunk, so they wait for it.
             settled, self._data = dict(_items(self._data)), data_of(wait.merged)
-            ready = [(path, item) for path, item in _items(self._data) if path in settled]
             self._finished = {path for path, _ in _outer_values(self._data)}
-            yield self._update(ready)
+            yield self._update([(path, item) for path, item in _items(self._data) if path in settled])
 
     def feed(self, chunk: Chunk) -> Iterator[Update[Any]]:
-        if self._will_stay is None:
+        if self._reader is None:
             return
-        self._unshown.append(chunk)
-        delta = "".join(chunk.text for chunk in self._unshown)
-        tokens = tuple(token for chunk in self._unshown for token in chunk.tokens)
-        if self._data is self._earlier and not self._will_stay(Completion(delta, tokens, "length", Usage())):
-            return
-        self._unshown.clear()
-        self._parser.feed(delta)
-        data, closed = self._parser.value, self._parser.finished
+        data, finished = self._reader.feed(chunk)
         if isinstance(data, dict) and isinstance(self._earlier, dict):
             data = self._earlier | data
-        if data != self._data or any(path for path, _ in closed):
+        if data != self._data or not finished <= self._finished:
             self._data = data
-            self._finished.update(path for path, _ in closed if path)
-            yield self._update([(path, value) for path, value in closed if _is_item(path)])
+            self._finished |= finished
+            yield self._update([(path, item) for path, item in _items(data) if path in finished])
 
     def finish(self, result: Extraction[T]) -> Update[T]:
         self._is_held = False

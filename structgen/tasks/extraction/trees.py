@@ -1,7 +1,7 @@
 """An answer as a tree whose leaves know their place in the text and in the model's output."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -32,6 +32,15 @@ Tree: TypeAlias = "Leaf | list[Tree] | dict[str, Tree]"
 
 ABSENT = Leaf(None, "null", 0.0)
 """Stands for the missing value of a field that must be there but may be null. No answer wrote it."""
+
+
+def grown(data: Any, finished: Mapping[Path, Leaf], path: Path = ()) -> Tree:
+    """The data with a leaf for each scalar. A string that is still being written has no probability yet."""
+    if isinstance(data, dict):
+        return {key: grown(child, finished, (*path, key)) for key, child in data.items()}
+    if isinstance(data, list):
+        return [grown(child, finished, (*path, index)) for index, child in enumerate(data)]
+    return finished.get(path) or Leaf(data, "", 0.0)
 
 
 def is_null(tree: Tree) -> bool:
