@@ -16,6 +16,8 @@ class Entry(NamedTuple):
     position: int
     token: int
     wants_logits: bool
+    riders: tuple[int, ...] = ()
+    """Other sequences that get the token too. They hold the very same cells so far."""
 
 
 class Context(Protocol):
@@ -41,14 +43,14 @@ class Context(Protocol):
     def copy(self, source: int, target: int, length: int) -> None:
         """Give an empty sequence the first `length` tokens of another."""
 
+    def shortest_copy(self, sequence: int) -> int:
+        """The shortest prefix that can still be copied: 0, unless a sliding window has forgotten early tokens."""
+
     def truncate(self, sequence: int, length: int) -> None: ...
 
     def export(self, sequence: int) -> bytes: ...
 
-    def restore(self, sequence: int, data: bytes, length: int) -> bool:
-        """Fill an empty sequence with exported data, which must be that of `length` tokens.
-
-        False if it cannot be rewound, because a sliding window had passed over the start of it.
-        """
+    def restore(self, sequence: int, data: bytes, length: int) -> None:
+        """Fill an empty sequence with exported data, which must be that of `length` tokens."""
 
     def close(self) -> None: ...

@@ -48,6 +48,7 @@ class LlamaContext:
             llama.llama_free(handle)
             raise ModelError(f"{weights.name} keeps no memory of earlier tokens, so it cannot generate text")
         self._memory, self._batch = memory, batch
+        self._window = llama.llama_model_n_swa(model)
         self._width = len(weights.vocabulary)
         self.batch_size = llama.llama_n_batch(handle)
         # OpenMP keeps a team for each thread that has run a pass, and stops spinning once they outnumber the cores.
@@ -94,9 +95,9 @@ class LlamaContext:
             raise ModelError(f"a pass of {len(entries)} tokens exceeds the batch size {self.batch_size}")
         llama.llama_batch_ext_clear(batch)
         wanted = []
-        for sequence, position, token, wants_logits in entries:
+        for sequence, position, token, wants_logits, riders in entries:
             index = llama.llama_batch_ext_add_token(batch, sequence, token)
-            if index < 0:
+            if index < 0 or not all(llama.llama_batch_ext_add_seq(batch, index, rider) for rider in riders):
                 raise ModelError(f"llama.cpp refused token {token} in sequence {sequence}")
             llama.llama_batch_ext_set_pos(batch, index, ctypes.pointer(llama.llama_pos(position)))
             if wants_logits:
@@ -119,6 +120,11 @@ class LlamaContext:
     def copy(self, source: int, target: int, length: int) -> None:
         llama.llama_memory_seq_cp(self._memory, self._checked(source), self._checked(target), 0, length)
 
+    def shortest_copy(self, sequence: int) -> int:
+        # Even a full-size window cache reuses cells that are out of the window, and exports leave them out.
+        first = self._window and llama.llama_memory_seq_pos_min(self._memory, self._checked(sequence))
+        return int(first + self._window - 1) if first > 0 else 0
+
     def truncate(self, sequence: int, length: int) -> None:
         if not llama.llama_memory_seq_rm(self._memory, self._checked(sequence), length, -1):
             raise ModelError("this model cannot drop the end of a sequence")
@@ -130,7 +136,7 @@ class LlamaContext:
             raise ModelError("llama.cpp could not export the state")
         return bytes(buffer)
 
-    def restore(self, sequence: int, data: bytes, length: int) -> bool:
+    def restore(self, sequence: int, data: bytes, length: int) -> None:
         buffer = (ctypes.c_uint8 * len(data)).from_buffer_copy(data)
         with native_errors() as errors:
             restored = llama.llama_state_seq_set_data(self._handle, buffer, len(data), self._checked(sequence))
@@ -138,7 +144,6 @@ class LlamaContext:
             raise ModelError(f"llama.cpp could not restore the state: {'; '.join(errors)}")
         if llama.llama_memory_seq_pos_max(self._memory, sequence) != length - 1:
             raise ModelError("the state's data does not belong to its tokens")
-        return bool(llama.llama_memory_seq_pos_min(self._memory, sequence) == 0)
 
     def _checked(self, sequence: int) -> int:
         if not 0 <= sequence < self.sequences:

@@ -11,6 +11,8 @@ _HEADROOM = 32
 """Cells set aside for each answer. Setting aside all that it may use would leave room for few requests."""
 _WORTH_WAITING = 4
 """A task waits for another's pass if that spares it this many tokens."""
+_LONGEST_RIDE = 64
+"""If it can ride along in that pass instead, it waits only until this many are left to share."""
 
 
 @dataclass(eq=False, slots=True)
@@ -36,6 +38,7 @@ class Lane:
 class Lanes:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.can_ride = context.can_rewind
         self.cache = PrefixCache(context)
         self.waiting: deque[Task] = deque()
         self.running: dict[Task, list[Lane]] = {}
@@ -58,15 +61,16 @@ class Lanes:
 
     def follows_another(self, task: Task) -> bool:
         """Whether a running task is about to evaluate a prefix that this one can then share."""
-        if not _reuses(task):
+        if not task.reuses:
             return False
         tokens = (task.prompts[0] + task.answer)[:-1]
         reusable = self.cache.match(tokens).reusable
-        wanted = tokens[reusable : reusable + _WORTH_WAITING]
-        for leader in self.all() if len(wanted) == _WORTH_WAITING else ():
-            if leader.tokens(reusable, reusable + _WORTH_WAITING) == wanted:
+        worth = _LONGEST_RIDE if task.may_ride and self.can_ride else _WORTH_WAITING
+        wanted = tokens[reusable : reusable + worth]
+        for leader in self.all() if len(wanted) == worth else ():
+            if leader.tokens(reusable, reusable + worth) == wanted:
                 shared = shared_length(tokens, leader.tokens(0, len(tokens)))
-                if shared > max(reusable + _WORTH_WAITING - 1, self.cache.length(leader.sequence)):
+                if shared > max(reusable + worth - 1, self.cache.length(leader.sequence)):
                     if not self._context.can_rewind:
                         leader.checkpoints.add(shared)
                     return True
@@ -76,7 +80,7 @@ class Lanes:
         """Give the task its sequences, unless that would crowd the running ones."""
         if task.options.repeatable:
             self.cache.make_room(self._context.size)
-        if _reuses(task) and not self._restore_state(task):
+        if task.reuses and not self._restore_state(task):
             return False
         lanes = self.running[task] = []
         for prompt in task.prompts:
@@ -90,7 +94,7 @@ class Lanes:
 
     def _open(self, task: Task, prompt: list[int]) -> Lane:
         # The last token is always evaluated again, for its logits.
-        tokens = (prompt + task.answer)[:-1] if _reuses(task) else []
+        tokens = (prompt + task.answer)[:-1] if task.reuses else []
         checkpoints = set() if self._context.can_rewind else {self.cache.match(tokens).seen, len(tokens)}
         return Lane(task, prompt, self.cache.acquire(tokens), checkpoints)
 
@@ -129,7 +133,3 @@ class Lanes:
         youngest = next(reversed(self.running))
         self.stop(youngest)
         self.waiting.appendleft(youngest)
-
-
-def _reuses(task: Task) -> bool:
-    return task.options.reuse_prompt and not task.options.repeatable

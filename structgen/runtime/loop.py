@@ -83,7 +83,8 @@ class DecodeLoop:
         room = min(room, self._context.size - lanes.cache.used - size)
         drafts = draft_room(shares, self._curve, room) if self._context.can_rewind else 0
         offers = {share: self._guesses(share.task, room, drafts) for share in shares if share.ready}
-        shares = [share for share in shares if share.task in lanes.running]
+        if any(share.task not in lanes.running for share in shares):
+            return  # One failed while guessing, and others may have been riding along with it.
         choose_guesses(shares, offers, self._curve, room)
 
         entries = [entry for share in shares for entry in entries_of(share, lanes)]
@@ -111,7 +112,7 @@ class DecodeLoop:
             seconds = time.perf_counter() - began
             self._curve.record(size, seconds)
             for entry in entries[:size]:
-                self.lanes.cache.extend(entry.sequence, entry.token)
+                self.lanes.cache.extend(entry.sequence, entry.token, entry.riders)
             self.stats.passes += 1
             self.stats.evaluated_tokens += size
             self.stats.pass_seconds += seconds
@@ -120,6 +121,8 @@ class DecodeLoop:
 
     def _take_steps(self, share: Share, rows: list[Logits]) -> None:
         task, cache = share.task, self.lanes.cache
+        if not task.passes:
+            task.cached_tokens = min((task.cached_tokens or 0) + share.ridden, len(task.prompts[0]))
         task.passes += 1
         for lane in share.tokens:
             if (length := cache.length(lane.sequence)) in lane.checkpoints and not share.guesses:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from structgen.backends.context import Entry
 from structgen.runtime.costs import CostCurve
 from structgen.runtime.lanes import Lane, Lanes
+from structgen.runtime.prefix_cache import shared_length
 from structgen.runtime.task import Guess, Task
 
 LONGEST_DRAFT = 15
@@ -30,6 +31,10 @@ class Share:
     ready: bool
     """Whether the pass reaches the task's last token, so that it can take a step."""
     guesses: list[Guess] = field(default_factory=list)
+    ridden: int = 0
+    """How many tokens before these it gets from another share, which has them too."""
+    riders: dict[Lane, int] = field(default_factory=dict)
+    """The lanes that get this share's first tokens, and how many each."""
 
     def __len__(self) -> int:
         return sum(map(len, self.tokens.values())) + sum(len(guess.tokens) for guess in self.guesses)
@@ -48,12 +53,27 @@ def plan(lanes: Lanes, curve: CostCurve, batch_size: int) -> tuple[list[Share], 
         room += sum(len(pending[task]) for task in pending if is_short[task])
     room = min(room, batch_size)
     shares = []
+    leaders: dict[tuple[object, int], Share] = {}
     for task in sorted(pending, key=lambda task: not is_short[task]):
-        share = _share(lanes, task, pending[task], room)
-        if len(share):
+        lane, tokens = next(iter(pending[task].items()))
+        start = (lanes.cache.place(lane.sequence), tokens[0])
+        may_ride = task.may_ride and lanes.can_ride
+        ridden = _ride(leaders[start], lane, tokens) if may_ride and start in leaders else 0
+        share = _share(lanes, task, pending[task] | {lane: tokens[ridden:]}, room)
+        share.ridden = ridden
+        if len(share) or ridden:
             shares.append(share)
             room -= len(share)
+            if may_ride:
+                leaders.setdefault(start, share)
     return shares, room
+
+
+def _ride(leader: Share, lane: Lane, tokens: list[int]) -> int:
+    """Let a lane take the tokens that it has in common with a share. It keeps its last, for logits of its own."""
+    [leading] = leader.tokens.values()
+    leader.riders[lane] = shared_length(leading, tokens[:-1])
+    return leader.riders[lane]
 
 
 def _share(lanes: Lanes, task: Task, pending: dict[Lane, list[int]], room: int) -> Share:
@@ -102,9 +122,10 @@ def entries_of(share: Share, lanes: Lanes) -> list[Entry]:
     """A share's tokens in order. Logits are asked for only where a choice is made."""
     entries: list[Entry] = []
     for lane, tokens in share.tokens.items():
-        position = lanes.cache.length(lane.sequence)
+        position = start = lanes.cache.length(lane.sequence) + share.ridden
         for run in (tokens, *(guess.tokens for guess in share.guesses)):
             for index, token in enumerate(run, 1):
-                entries.append(Entry(lane.sequence, position, token, share.ready and index == len(run)))
+                riders = tuple(rider.sequence for rider, count in share.riders.items() if position - start < count)
+                entries.append(Entry(lane.sequence, position, token, share.ready and index == len(run), riders))
                 position += 1
     return entries

@@ -20,8 +20,6 @@ class _Run:
     parent: "_Run | None"
     holders: set[int]
     children: "list[_Run]" = field(default_factory=list)
-    floor: int = 0
-    """The shortest prefix that can be reused through this run."""
 
     @property
     def end(self) -> int:
@@ -64,11 +62,19 @@ class PrefixCache:
             seen = max(seen, reach)
             if reach == run.end:
                 unvisited += run.children
-            if reach > reusable and reach >= run.floor:
-                usable = [holder for holder in run.holders if self._context.can_rewind or self.length(holder) == reach]
+            if reach > reusable:
+                usable = [holder for holder in run.holders if self._can_copy(holder, reach)]
                 if usable:
                     reusable, source = reach, max(usable, key=self._cached.__contains__)
         return Match(seen, reusable, source)
+
+    def _can_copy(self, sequence: int, length: int) -> bool:
+        context = self._context
+        return length == self.length(sequence) or (context.can_rewind and length >= context.shortest_copy(sequence))
+
+    def place(self, sequence: int) -> object:
+        """Equal for sequences that hold the very same cells."""
+        return self._tips[sequence]
 
     def acquire(self, tokens: list[int]) -> int:
         """A sequence of the caller's own that holds as many of the leading tokens as can be reused."""
@@ -97,19 +103,21 @@ class PrefixCache:
         run = next((run for run in _upwards(self._tips[sequence]) if run.start < length), self._root)
         if run.parent is None or run.end == length:
             return run
-        head = _Run(run.tokens[: length - run.start], run.start, run.parent, set(run.holders), [run], run.floor)
+        head = _Run(run.tokens[: length - run.start], run.start, run.parent, set(run.holders), [run])
         run.parent.children[run.parent.children.index(run)] = head
         run.tokens, run.start, run.parent = run.tokens[length - run.start :], length, head
         return head
 
-    def extend(self, sequence: int, token: int) -> None:
-        """Note that the context has evaluated one more token of a sequence."""
+    def extend(self, sequence: int, token: int, riders: Sequence[int] = ()) -> None:
+        """Note that the context has evaluated one more token of a sequence, and of those that ride along."""
         tip = self._tips[sequence]
-        if len(tip.holders) == 1:
+        if len(tip.holders) == 1 + len(riders):
             tip.tokens.append(token)
         else:
-            self._tips[sequence] = _Run([token], tip.end, tip, {sequence})
-            tip.children.append(self._tips[sequence])
+            run = _Run([token], tip.end, tip, {sequence, *riders})
+            tip.children.append(run)
+            for holder in run.holders:
+                self._tips[holder] = run
         self.used += 1
 
     def truncate(self, sequence: int, length: int) -> None:
@@ -130,7 +138,7 @@ class PrefixCache:
         """Keep a sequence's tokens for later prompts, if it has any that no other sequence offers."""
         tip = self._tips[sequence]
         others = (holder for holder in tip.holders if holder != sequence and holder in self._cached)
-        if tip is self._root or any(self._context.can_rewind or self._tips[other] is tip for other in others):
+        if tip is self._root or any(self._can_copy(other, tip.end) for other in others):
             self.discard(sequence)
         else:
             self._cached[sequence] = False
@@ -151,10 +159,9 @@ class PrefixCache:
         """Cache an exported sequence. The caller has made room for it."""
         sequence = self.acquire([])
         try:
-            can_rewind = self._context.restore(sequence, data, len(tokens))
+            self._context.restore(sequence, data, len(tokens))
             for token in tokens:
                 self.extend(sequence, token)
-            self._tips[sequence].floor = 0 if can_rewind else len(tokens)
         finally:
             self.release(sequence)
 

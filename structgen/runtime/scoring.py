@@ -28,6 +28,7 @@ class Scorer(Task):
         self._script, self._matcher, self._vocabulary, self._first_row = script, matcher, vocabulary, first_row
         self._tokens: list[Token] = []
         self.finished = not script
+        self.may_ride = False  # Waiting gets it the first row as well.
 
     def prepare(self) -> None:
         if self._first_row and not self.answer and not self.finished:

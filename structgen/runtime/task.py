@@ -35,6 +35,9 @@ class Task(abc.ABC):
         self.state: SavedState | None = None
         self.deadline = math.inf if options.timeout is None else time.monotonic() + options.timeout
         self.finished = False
+        self.reuses = options.reuse_prompt and not options.repeatable
+        self.may_ride = self.reuses and len(prompts) == 1
+        """Whether it may share the tokens of another task within one pass, rather than wait for that pass."""
         self.cached_tokens: int | None = None
         self.passes = 0
 

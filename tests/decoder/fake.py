@@ -35,7 +35,7 @@ def reciting(vocabulary, text, after=b">"):
 
 class FakeContext:
     fingerprint = "fake"
-    restores_all = True
+    window = None
 
     def __init__(self, logits, *, size=1024, sequences=8, parallel=6, batch_size=128, can_rewind=True):
         self.logits = logits
@@ -67,9 +67,12 @@ class FakeContext:
         assert 0 < len(entries) <= self.batch_size and not self.closed
         self.passes.append(list(entries))
         rows = []
-        for sequence, position, token, wants_logits in entries:
+        for sequence, position, token, wants_logits, riders in entries:
             assert position == len(self.cells[sequence])
-            self.cells[sequence].append([token])
+            cell, held = [token], list(map(id, self.cells[sequence])) if riders else None
+            assert all(list(map(id, self.cells[rider])) == held for rider in riders)
+            for holder in (sequence, *riders):
+                self.cells[holder].append(cell)
             if wants_logits:
                 rows.append(self.logits([token for [token] in self.cells[sequence]]))
         self._check_size()
@@ -83,6 +86,9 @@ class FakeContext:
         assert length <= len(self.cells[source]) if self.can_rewind else length == len(self.cells[source])
         self.cells[target] = self.cells[source][:length]
 
+    def shortest_copy(self, sequence):
+        return len(self.cells[sequence]) - 1 if self.window and len(self.cells[sequence]) > self.window else 0
+
     def truncate(self, sequence, length):
         assert self.can_rewind or length == 0
         del self.cells[sequence][length:]
@@ -95,7 +101,6 @@ class FakeContext:
         self.cells[sequence] = json.loads(data)
         assert len(self.cells[sequence]) == length
         self._check_size()
-        return self.restores_all
 
     def close(self):
         self.closed = True

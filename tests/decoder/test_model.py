@@ -107,6 +107,17 @@ def test_samples_come_from_one_prefill_and_follow_the_seed(model):
     assert all(result.usage.cached_tokens == result.usage.prompt_tokens - 1 for result in first[1:])
 
 
+def test_prompts_that_share_a_pass_get_the_logits_that_they_get_alone(model):
+    prompts = [
+        f"These sentences all open in one way, and then we count {start}" for start in ("1, 2,", "a, b,", "I, II,")
+    ]
+    together = model.generate_all(prompts, raw=True, max_tokens=1)
+    assert sum(result.usage.cached_tokens for result in together) > 20
+    for prompt, result in zip(prompts, together, strict=True):
+        [alone] = model.generate(prompt, raw=True, max_tokens=1, repeatable=True).tokens
+        assert (result.tokens[0].id, result.tokens[0].logprob) == (alone.id, pytest.approx(alone.logprob, abs=0.15))
+
+
 def test_a_repeatable_run_repeats_to_the_bit(model):
     alone = model.generate("Count.", max_tokens=6, temperature=1, seed=1, repeatable=True)
     with model.stream("Count to ten.", max_tokens=4):

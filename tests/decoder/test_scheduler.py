@@ -94,12 +94,19 @@ def test_forks_of_one_prompt_do_not_push_out_another(rig):
     assert one.run(b"a" * 50, max_tokens=1).usage.cached_tokens == 49
 
 
-@pytest.mark.parametrize(("restores_all", "reused"), [(True, 10), (False, 0)])
-def test_a_restored_sliding_window_is_reused_only_whole(rig, restores_all, reused):
+@pytest.mark.parametrize(("window", "reused"), [(None, 10), (4, 0)])
+def test_a_prefix_that_a_sliding_window_forgot_is_not_reused(rig, window, reused):
     state, other = rig().scheduler.evaluate(list(b"0123456789abcdef")), rig()
-    other.context.restores_all = restores_all
+    other.context.window = window
     assert other.run(state.tokens, state=state, max_tokens=1).usage.cached_tokens == 15
     assert other.run(b"0123456789!", max_tokens=1).usage.cached_tokens == reused
+
+
+def test_forks_of_a_short_prompt_share_its_pass(rig):
+    one, prompts = rig(), [b"twenty tokens shared" + own for own in (b"abc", b"abd", b"x", b"")]
+    jobs = one.scheduler.submit_all([one.request(prompt, max_tokens=1) for prompt in prompts])
+    assert [ids(job.result()) for job in jobs] == [greedy(one.context.logits, prompt, 1) for prompt in prompts]
+    assert [len(entries) for entries in one.context.passes] == [23 + 1 + 1 + 1]
 
 
 def test_a_long_prompt_does_not_starve_a_running_answer(rig):
