@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from structgen.automata import NOTHING, Term, concat, text
 from structgen.frontends.json_schema.items import ItemMachine, Place, few_values
+from structgen.frontends.json_schema.normal_form import LOCK
 from structgen.frontends.json_schema.numbers import spellings
 from structgen.frontends.json_schema.shapes import (
     NUMBER,
@@ -49,7 +50,7 @@ def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
 def _like_items(lowering: Lowering, shape: ArrayShape, position: int, name: str) -> Node:
     """The items from a position on, where all have one schema."""
     schema = shape.item(position)
-    if position >= shape.high or not lowering.satisfiability.holds(schema):
+    if position >= shape.high or not lowering.holds(schema):
         return SKIP
     item = lowering.value(schema, name)
     another = sequence(lowering.style.comma, item)
@@ -105,7 +106,7 @@ class _Items:
 
     def _lower(self, place: Place) -> Node:
         lowering = self.lowering
-        with lowering.lock:
+        with LOCK:
             if self.machine.is_uniform(place):
                 return _like_items(lowering, self.machine.shape, place.position, self.name)
             moves = self.machine.moves(place)
@@ -127,7 +128,7 @@ class _UniqueItems(_Items):
         """`size` counts the scalars in what has been seen."""
         options: list[Node] = []
         lowering = self.lowering
-        with lowering.lock:
+        with LOCK:
             for item, to in self.machine.moves(place):
                 is_endless = has_many_values(lowering.satisfiability, item)
                 masked = self._worth_masking(item, seen) if size <= MOST_MASKED_SCALARS else []

@@ -41,6 +41,7 @@ TYPES = {
 }
 INTEGER = NumberShape(integer=True)
 BARE_INTEGER = NumberShape(integer=True, bare=True)
+_ONLY_STRINGS = {str}
 
 
 def read_type(node: Subschema, raw: Json, draft: Draft) -> None:
@@ -62,9 +63,9 @@ def read_count(raw: Json, keyword: str, default: int) -> int:
     if keyword not in raw:
         return default
     count = raw[keyword]
-    if kind_of(count) != NUMBER or count < 0 or count % 1:
+    if type(count) not in (int, float) or count < 0 or count % 1 != 0:
         raise must_be(raw, keyword, "a whole number, zero or more")
-    return int(min(count, UNBOUNDED))
+    return int(count) if count < UNBOUNDED else UNBOUNDED
 
 
 def read_names(container: Json, key: str) -> tuple[str, ...]:
@@ -91,18 +92,14 @@ def check_pattern(pattern: Json, container: Json, key: str) -> None:
 def _read_bound(raw: Json, inclusive: str, exclusive: str, sign: int) -> tuple[Json, bool]:
     """The tighter of two bounds, and whether it is open. `sign` is 1 for the upper ones."""
     bound = raw.get(inclusive, sign * math.inf)
-    if not _is_bound(bound):
+    if type(bound) not in (int, float) or bound != bound:
         raise must_be(raw, inclusive, "a number")
     other = raw.get(exclusive, False)
     if isinstance(other, bool):  # draft 4's spelling
         return bound, other
-    if not _is_bound(other):
+    if type(other) not in (int, float) or other != other:
         raise must_be(raw, exclusive, "a number")
     return (other, True) if sign * other <= sign * bound else (bound, False)
-
-
-def _is_bound(value: Json) -> bool:
-    return kind_of(value) == NUMBER or value == math.inf or value == -math.inf
 
 
 def read_number(node: Subschema, raw: Json) -> None:
@@ -119,7 +116,9 @@ def read_number(node: Subschema, raw: Json) -> None:
 
 
 def read_string(node: Subschema, raw: Json) -> None:
-    shape = StringShape(read_count(raw, "minLength", 0), read_count(raw, "maxLength", UNBOUNDED))
+    shape = StringShape()
+    if "minLength" in raw or "maxLength" in raw:
+        shape.low, shape.high = read_count(raw, "minLength", 0), read_count(raw, "maxLength", UNBOUNDED)
     if "pattern" in raw:
         check_pattern(raw["pattern"], raw, "pattern")
         shape.patterns = ((raw["pattern"], True),)
@@ -135,16 +134,20 @@ def read_string(node: Subschema, raw: Json) -> None:
     node.string = shape
 
 
-def read_values(raw: Json) -> list[Subschema]:
-    """A subschema for each of `enum` and `const` that is present."""
-    parts = []
-    if "enum" in raw:
-        if not isinstance(raw["enum"], (list, tuple)):
+def read_values(node: Subschema, raw: Json) -> None:
+    """Reads `enum` and `const`, after the node's other assertions."""
+    for keyword in ("enum", "const"):
+        if keyword not in raw:
+            continue
+        values = raw["enum"] if keyword == "enum" else (raw["const"],)
+        if not isinstance(values, (list, tuple)):
             raise must_be(raw, "enum", "an array")
-        parts.append(among(raw["enum"], raw, "enum", 0))
-    if "const" in raw:
-        parts.append(among((raw["const"],), raw, "const", 0))
-    return parts
+        if node.string is None and set(map(type, values)) == _ONLY_STRINGS:  # the usual enum needs no algebra
+            node.kinds &= STRING
+            node.string = StringShape(0, UNBOUNDED, (), (), tuple(values))
+        else:
+            node.all_of += (among(values, raw, keyword, 0),)
+            node.composite = True
 
 
 def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
@@ -156,12 +159,9 @@ def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
     kinds = 0
     strings, numbers, compounds = [], [], []
     for value in values:
-        if type(value) is str:
-            strings.append(value)
-            continue
         kind = kind_of(value)
         if kind == STRING:
-            strings.append(str.__str__(value))  # a member of a string enumeration
+            strings.append(str.__str__(value))  # it may be a member of a string enumeration
         elif kind == NUMBER:
             numbers.append(value)
         elif kind & (ARRAY | OBJECT):

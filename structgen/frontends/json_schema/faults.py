@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from structgen.errors import LimitError
+from structgen.errors import GrammarError, LimitError
 from structgen.frontends.json_schema.shapes import Json
 from structgen.limits import LIMITS
 
@@ -24,6 +24,15 @@ class SchemaFault(Exception):
         self.container = container.whole if isinstance(container, Excerpt) else container
         self.key = key
         self.reason = reason
+
+    def located(self, documents: dict[str, Json]) -> GrammarError:
+        """The error for the caller. `documents` are by URI, which is empty for the schema's own."""
+        for uri, document in documents.items():
+            for path, value in containers(document):
+                if value is self.container:
+                    place = pointer(path if self.key is None else (*path, self.key))
+                    return GrammarError(f"{self.reason} (in {uri})" if uri else self.reason, pointer=place)
+        return GrammarError(self.reason, pointer="")
 
 
 def must_be(container: Json, key: str | int, expected: str) -> SchemaFault:
@@ -50,12 +59,3 @@ def containers(document: Json) -> Iterator[tuple[Path, Json]]:
             yield path, value
             children = value.items() if isinstance(value, dict) else enumerate(value)
             pending += reversed([((*path, key), child) for key, child in children])
-
-
-def locate(documents: dict[str, Json], container: Json, key: str | int | None) -> tuple[str, str]:
-    """The URI of the document that holds the container, and the pointer to `container[key]` within it."""
-    for uri, document in documents.items():
-        for path, value in containers(document):
-            if value is container:
-                return uri, pointer(path if key is None else (*path, key))
-    return "", ""

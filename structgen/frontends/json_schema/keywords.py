@@ -16,7 +16,8 @@ LOGIC = 1 << 8
 DEPENDENCIES = 1 << 9
 UNEVALUATED = 1 << 10
 IDENTITY = 1 << 11
-FOREIGN = 1 << 12
+KEY_RULES = 1 << 12
+FOREIGN = 1 << 13
 """A constraint in some other draft, and so none in this one."""
 
 
@@ -66,12 +67,12 @@ KEYWORDS = {
     "uniqueItems": Keyword(ARRAYS, note="checked on closing for items that are objects or arrays"),
     "unevaluatedItems": Keyword(UNEVALUATED, 2019, holds="schemas"),
     "properties": Keyword(OBJECTS, holds="named"),
-    "patternProperties": Keyword(OBJECTS, holds="named"),
+    "patternProperties": Keyword(KEY_RULES, holds="named"),
     "additionalProperties": Keyword(OBJECTS, holds="schemas"),
-    "propertyNames": Keyword(OBJECTS, 6, holds="schemas"),
+    "propertyNames": Keyword(KEY_RULES, 6, holds="schemas"),
     "required": Keyword(OBJECTS),
-    "minProperties": Keyword(OBJECTS),
-    "maxProperties": Keyword(OBJECTS),
+    "minProperties": Keyword(KEY_RULES),
+    "maxProperties": Keyword(KEY_RULES),
     "dependencies": Keyword(DEPENDENCIES, holds="named"),
     "dependentRequired": Keyword(DEPENDENCIES, 2019),
     "dependentSchemas": Keyword(DEPENDENCIES, 2019, holds="named"),
@@ -128,8 +129,5 @@ _METASCHEMAS = {
 
 def declared_draft(schema: object, default: Draft) -> Draft:
     """The draft that a document's `$schema` names."""
-    if isinstance(schema, dict):
-        uri = schema.get("$schema")
-        if isinstance(uri, str):
-            return _METASCHEMAS.get(uri, default)
-    return default
+    uri = schema.get("$schema") if isinstance(schema, dict) else None
+    return _METASCHEMAS.get(uri, default) if isinstance(uri, str) else default

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
-from structgen.automata import ANY_TEXT, NOTHING, Term, complement, intersection, quoted, union
+from structgen.automata import ANY_TEXT, NOTHING, Term, any_of, complement, intersection, quoted, union
 from structgen.frontends.json_schema.normal_form import Normaliser, is_closed, named_keys
 from structgen.frontends.json_schema.shapes import ANYTHING, IMPOSSIBLE, KeyClass, ObjectShape, StringShape, Subschema
-from structgen.frontends.json_schema.strings import any_of_texts, few_texts, is_encodable, string_language
+from structgen.frontends.json_schema.strings import few_texts, is_encodable, string_language
 from structgen.frontends.regex import schema_pattern
 from structgen.limits import Budget
 
@@ -75,7 +75,7 @@ def other_cells(algebra: Normaliser, shape: ObjectShape, satisfiable: Satisfiabl
         budget.spend(_SPLIT * len(cells), "telling the patterns of keys apart")
         cells = [part for cell in cells for part in _split_by_witness(algebra, cell, witness, index)]
         cells = [cell for cell in cells if cell.keys is not NOTHING and satisfiable(cell.value)]
-    named = any_of_texts(named_keys(shape))
+    named = any_of(named_keys(shape))
     return [cell for cell in cells if cell.keys is ANY_TEXT or quoted(cell.keys, excluded=named) is not NOTHING]
 
 

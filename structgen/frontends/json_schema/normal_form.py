@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from threading import RLock
 
 from structgen.frontends.json_schema.combining import Combiner
 from structgen.frontends.json_schema.intersection import meet
@@ -35,6 +36,9 @@ from structgen.frontends.json_schema.unevaluated import apply_unevaluated
 from structgen.frontends.json_schema.validation import holds_key
 from structgen.frontends.json_schema.violations import violations
 from structgen.limits import Budget
+
+LOCK = RLock()
+"""Held while using a `Normaliser` that other threads can reach. No `Lazy` may be forced under it."""
 
 MOST_NEW_SHAPES = 200
 """A keyword that would multiply the shapes of an object or array by more than this is checked on closing."""

@@ -6,7 +6,7 @@ import json
 from functools import partial
 from typing import TYPE_CHECKING
 
-from structgen.automata import quoted
+from structgen.automata import ANY_TEXT, NOTHING, any_of, quoted
 from structgen.frontends.json_schema.members import (
     Cell,
     covers,
@@ -26,9 +26,9 @@ from structgen.frontends.json_schema.shapes import (
     StringShape,
     Subschema,
 )
-from structgen.frontends.json_schema.strings import any_of_texts, needs_check, spelt
+from structgen.frontends.json_schema.strings import needs_check, spelt
 from structgen.frontends.json_schema.validation import holds_key, is_valid
-from structgen.ir import Extra, Lazy, Member, Members, Node, checked, choice, sequence
+from structgen.ir import Extra, Member, Members, Node, checked, choice, sequence
 
 if TYPE_CHECKING:
     from structgen.frontends.json_schema.lowering import Lowering
@@ -37,20 +37,34 @@ if TYPE_CHECKING:
 def lower_object(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
     """The node for a shape that has a value."""
     style = lowering.style
-    members = Lazy(f"{name}-members", partial(_lower_members, lowering, shape, name))
+    members = (_simple_members if shape.is_simple else _members)(lowering, shape, name)
     node = sequence(style.open_object, members, style.close_object)
     if (shape.names is not ANYTHING or shape.witnesses) and _has_unmasked_names(lowering, shape):
         return checked(node, partial(_has_valid_names, shape))
     return node
 
 
-def _lower_members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
-    style, satisfiable = lowering.style, lowering.satisfiability.holds
-    with lowering.lock:
-        values = usable_members(lowering.algebra, shape, satisfiable)
-        cells = other_cells(lowering.algebra, shape, satisfiable, not style.undeclared_keys)
-        if shape.declares and not style.undeclared_keys:
-            values, cells = _declared_only(lowering.algebra, shape, values, cells)
+def _simple_members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
+    """What `_members` gives for nine objects in ten, at a fraction of its cost."""
+    style, required = lowering.style, set(shape.required)
+    members = []
+    for key, value in shape.properties.items():
+        if lowering.holds(value) and (spelling := spelt(key, style.generation)) is not NOTHING:
+            members.append(Member(spelling, lowering.member_value(value, key), key in required))
+    other = shape.rules[0].value if shape.rules else ANYTHING
+    extras = []
+    if other.kinds and (shape.rules or style.undeclared_keys or not shape.declares) and lowering.holds(other):
+        keys = quoted(ANY_TEXT, excluded=any_of(shape.properties), all_escapes=not style.generation)
+        extras.append(Extra(keys, lowering.member_value(other, f"{name}-value")))
+    return Members(members, extras, style.quote, style.comma_quote, 0, None, style.key_order)
+
+
+def _members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
+    style, algebra, satisfiable = lowering.style, lowering.algebra, lowering.satisfiability.holds
+    values = usable_members(algebra, shape, satisfiable)
+    cells = other_cells(algebra, shape, satisfiable, not style.undeclared_keys)
+    if shape.declares and not style.undeclared_keys:
+        values, cells = _declared_only(algebra, shape, values, cells)
     required = set(required_names(shape))
     needs = _needed_places(shape, values) if shape.needs else {}
     members = [
@@ -59,7 +73,7 @@ def _lower_members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
     ]
     extras = []
     if cells:
-        named = any_of_texts(named_keys(shape))
+        named = any_of(named_keys(shape))
         for cell in cells:
             keys = quoted(cell.keys, excluded=named, all_escapes=not style.generation)
             extras.append((keys, lowering.member_value(cell.value, f"{name}-value")))

@@ -14,7 +14,7 @@ from structgen.frontends.json_schema.assertions import (
     read_values,
 )
 from structgen.frontends.json_schema.discriminators import read_discriminator
-from structgen.frontends.json_schema.faults import Excerpt, SchemaFault, must_be
+from structgen.frontends.json_schema.faults import Excerpt, SchemaFault, must_be, too_deep
 from structgen.frontends.json_schema.keywords import (
     ARRAYS,
     DEPENDENCIES,
@@ -22,12 +22,14 @@ from structgen.frontends.json_schema.keywords import (
     DYNAMIC_REFERENCE,
     FOREIGN,
     IDENTITY,
+    KEY_RULES,
     LOGIC,
     NUMBERS,
     OBJECTS,
     REFERENCE,
     STRINGS,
     TYPE,
+    UNDECLARED,
     UNEVALUATED,
     VALUES,
     Draft,
@@ -53,6 +55,7 @@ from structgen.limits import LIMITS
 
 _DEEPEST_REFERENCE = 48
 """Below this depth a reference's target is read later, from an empty stack."""
+_SCALAR_GROUPS = TYPE | VALUES | NUMBERS | STRINGS
 
 
 def _leaves(draft: Draft) -> dict[str, Subschema]:
@@ -62,9 +65,9 @@ def _leaves(draft: Draft) -> dict[str, Subschema]:
     return leaves
 
 
-_LEAVES = _leaves(DRAFTS["2020-12"])
-_DRAFT_4_LEAVES = _LEAVES | {"integer": _leaves(DRAFTS["4"])["integer"]}
-SHARED = {ANYTHING: "value"} | {leaf: name for name, leaf in [*_LEAVES.items(), *_DRAFT_4_LEAVES.items()]}
+_LEAVES = dict.fromkeys([draft.version for draft in DRAFTS.values()], _leaves(UNDECLARED))
+_LEAVES[4] = _LEAVES[4] | {"integer": _leaves(DRAFTS["4"])["integer"]}
+SHARED = {ANYTHING: "value"} | {leaf: name for leaves in _LEAVES.values() for name, leaf in leaves.items()}
 """The subschemas that say no more than a type, with their names. Every schema uses the same ones."""
 
 
@@ -73,37 +76,55 @@ class _NeedsDynamicScope(Exception):
 
 
 class Reader:
+    """Most schemas are small and are read with cold caches, so the usual ones pass through few functions."""
+
+    visited: dict[int, Draft] | None = None
+    """Set to a dict to learn which objects are read as subschemas."""
+    _resolver: Resolver | None = None
+    _may_loop = False
+
     def __init__(self, source: Json, draft: Draft, registry: Any, base: Path | None) -> None:
-        self.resolver = Resolver(source, draft, registry, base, False)
-        self.visited: dict[int, Draft] | None = None
-        """Set to a dict to learn which objects are read as subschemas."""
+        self.scope = Scope(source, draft, None)
+        self.registry = registry
+        self.base = base
         self._targets: dict[object, Subschema] = {}
         self._unfinished: set[Subschema] = set()
         self._postponed: list[tuple[Subschema, Json, Scope]] = []
-        self._may_loop = False
         self._work = LIMITS.compile_work
 
+    @property
+    def resolver(self) -> Resolver:
+        if self._resolver is None:
+            self._resolver = Resolver(self.scope, self.registry, self.base, False)
+        return self._resolver
+
     def read(self, pointer: str = "") -> Subschema:
-        """The root, or the subschema at a JSON pointer."""
-        scope = self.resolver.root
-        if not isinstance(scope.contents, (dict, bool)):
-            raise SchemaFault(None, None, f"a schema is an object or a boolean, not {scope.contents!r:.60}")
-        if isinstance(scope.contents, dict) and "json-schema.org/draft-03/" in str(scope.contents.get("$schema")):
-            raise SchemaFault(scope.contents, "$schema", "draft 3 is not supported; drafts 4 to 2020-12 are")
+        """The root, or the subschema at a JSON pointer. Raises `GrammarError`."""
+        scope, source = self.scope, self.scope.contents
         try:
+            if isinstance(source, dict):
+                if scope.draft is UNDECLARED and "$schema" in source and "/draft-03/" in str(source["$schema"]):
+                    raise SchemaFault(source, "$schema", "draft 3 is not supported; drafts 4 to 2020-12 are")
+            elif not isinstance(source, bool):
+                raise SchemaFault(None, None, f"a schema is an object or a boolean, not {source!r:.60}")
             if pointer:
                 root = self._follow({"$ref": "#" + pointer.replace("%", "%25")}, "$ref", scope, 0)
             else:
-                root = self._target(scope.contents, scope, 0)
+                root = self._target(source, scope, 0)
             while self._postponed:
                 node, raw, inner = self._postponed.pop()
                 self._read(None, "", raw, inner, 0, node)
         except _NeedsDynamicScope:
             # Few schemas need it, and it has to be tracked from the root.
-            self.resolver = Resolver(scope.contents, scope.draft, self.resolver.registry, self.resolver.base, True)
+            self.scope = Scope(source, scope.draft, None)
+            self._resolver = Resolver(self.scope, self.registry, self.base, True)
             self._targets.clear()
             self._postponed.clear()
             return self.read(pointer)
+        except SchemaFault as fault:
+            raise fault.located(self.resolver.documents) from None
+        except RecursionError:
+            raise too_deep() from None
         if self._may_loop:
             refuse_loops(self._targets.values())
             self._may_loop = False
@@ -116,26 +137,29 @@ class Reader:
                 return ANYTHING if raw else IMPOSSIBLE
             raise must_be(parent, key, "a schema (an object or a boolean)")
         draft = scope.draft
-        if draft.id_keyword in raw:
-            scope = self.resolver.enter(scope, raw)
-            draft = scope.draft
         table = draft.groups
         groups = 0
         for keyword in raw:
-            groups |= table.get(keyword, 0)
-        groups &= ~IDENTITY
+            if keyword in table:
+                groups |= table[keyword]
+        if groups & IDENTITY:
+            groups ^= IDENTITY
+            if raw is not scope.contents and (groups & ~_SCALAR_GROUPS or "$schema" in raw):
+                scope = self.resolver.enter(scope, raw)
+                if scope.draft is not draft:
+                    return self._read(parent, key, raw, scope, depth, node)
         if groups & REFERENCE and draft.version <= 7:
             groups = REFERENCE
         if self.visited is not None:
             self.visited[id(raw)] = draft
+        written = raw["type"] if groups & TYPE and "nullable" not in raw else None
+        leaf = _LEAVES[draft.version].get(written) if type(written) is str else None
         if node is None:
-            if groups == TYPE and "nullable" not in raw and isinstance(raw["type"], str):
-                leaf = (_DRAFT_4_LEAVES if draft.version == 4 else _LEAVES).get(raw["type"])
-                if leaf is not None:
-                    return leaf
-            elif groups == REFERENCE:
+            if groups == TYPE and leaf is not None:
+                return leaf
+            if groups == REFERENCE:
                 return self._follow(raw, "$ref", scope, depth)
-            elif not groups:
+            if not groups:
                 return ANYTHING
             node = Subschema()
         node.raw = raw
@@ -145,10 +169,12 @@ class Reader:
             raise LIMITS.exceeded("compile_work" if self._work < 0 else "nesting", "the schema")
         if groups & FOREIGN:
             raw = Excerpt(raw, [word for word in raw if table.get(word) != FOREIGN])
-        if groups & TYPE:
+        if leaf is not None:
+            node.kinds, node.number = leaf.kinds, leaf.number
+        elif groups & TYPE:
             read_type(node, raw, draft)
-        if groups & (OBJECTS | DEPENDENCIES):
-            self._read_object(node, raw, scope, depth)
+        if groups & (OBJECTS | KEY_RULES | DEPENDENCIES):
+            self._read_object(node, raw, groups, scope, depth)
         if groups & ARRAYS:
             self._read_array(node, raw, scope, depth)
         if groups & STRINGS:
@@ -156,7 +182,7 @@ class Reader:
         if groups & NUMBERS:
             read_number(node, raw)
         if groups & VALUES:
-            _narrow_to_values(node, read_values(raw))
+            read_values(node, raw)
         if groups & (REFERENCE | DYNAMIC_REFERENCE | LOGIC | UNEVALUATED):
             self._read_applicators(node, raw, groups, scope, depth)
         node.plain = is_plain(node)
@@ -175,7 +201,9 @@ class Reader:
         return tuple(parts)
 
     def _read_named(self, raw: Json, keyword: str, scope: Scope, depth: int) -> dict[str, Subschema]:
-        written = _mapping(raw, keyword)
+        written = raw[keyword]
+        if not isinstance(written, dict):
+            raise must_be(raw, keyword, "an object")
         named = {}
         for name, part in written.items():
             if not isinstance(name, str):
@@ -184,28 +212,29 @@ class Reader:
         self._work -= len(named)
         return named
 
-    def _read_object(self, node: Subschema, raw: Json, scope: Scope, depth: int) -> None:
-        shape = node.object = ObjectShape({})
-        if "properties" in raw:
-            shape.properties = self._read_named(raw, "properties", scope, depth)
-            shape.declares = True
-        if "required" in raw:
-            shape.required = read_names(raw, "required")
-        patterns: tuple[str, ...] = ()
-        if "patternProperties" in raw:
-            by_pattern = self._read_named(raw, "patternProperties", scope, depth)
-            patterns = tuple(by_pattern)
-            for pattern in patterns:
-                check_pattern(pattern, raw["patternProperties"], pattern)
-            shape.rules = tuple([KeyClass(value, pattern) for pattern, value in by_pattern.items()])
+    def _read_object(self, node: Subschema, raw: Json, groups: int, scope: Scope, depth: int) -> None:
+        properties = self._read_named(raw, "properties", scope, depth) if "properties" in raw else {}
+        required = read_names(raw, "required") if "required" in raw else ()
+        shape = node.object = ObjectShape(properties, required, (), "properties" in raw)
         if "additionalProperties" in raw:
             value = self._read(raw, "additionalProperties", raw["additionalProperties"], scope, depth, None)
-            shape.rules += (KeyClass(value, None, shape.properties, patterns),)
+            shape.rules = (KeyClass(value, None, properties),)
+        if groups & (KEY_RULES | DEPENDENCIES):
+            self._read_key_rules(node, shape, raw, scope, depth)
+        else:
+            shape.is_simple = not required or properties.keys() >= set(required)
+
+    def _read_key_rules(self, node: Subschema, shape: ObjectShape, raw: Json, scope: Scope, depth: int) -> None:
+        if "patternProperties" in raw:
+            by_pattern = self._read_named(raw, "patternProperties", scope, depth)
+            for pattern in by_pattern:
+                check_pattern(pattern, raw["patternProperties"], pattern)
+            additional = [rule._replace(unmatched=tuple(by_pattern)) for rule in shape.rules]
+            shape.rules = (*[KeyClass(value, pattern) for pattern, value in by_pattern.items()], *additional)
         if "propertyNames" in raw:
             shape.names = self._read(raw, "propertyNames", raw["propertyNames"], scope, depth, None)
-        if "minProperties" in raw or "maxProperties" in raw:
-            shape.low = read_count(raw, "minProperties", 0)
-            shape.high = read_count(raw, "maxProperties", UNBOUNDED)
+        shape.low = read_count(raw, "minProperties", 0)
+        shape.high = read_count(raw, "maxProperties", UNBOUNDED)
         for keyword in ("dependencies", "dependentRequired", "dependentSchemas"):
             if keyword in raw:
                 self._read_dependencies(node, shape, raw, keyword, scope, depth)
@@ -213,7 +242,9 @@ class Reader:
     def _read_dependencies(
         self, node: Subschema, shape: ObjectShape, raw: Json, keyword: str, scope: Scope, depth: int
     ) -> None:
-        written = _mapping(raw, keyword)
+        written = raw[keyword]
+        if not isinstance(written, dict):
+            raise must_be(raw, keyword, "an object")
         for name, dependent in written.items():
             if keyword == "dependentRequired" or (keyword == "dependencies" and isinstance(dependent, (list, tuple))):
                 shape.needs += tuple([(name, needed) for needed in read_names(written, name) if needed != name])
@@ -317,20 +348,3 @@ class Reader:
             self._read(None, "", raw, scope, depth, node)
             self._unfinished.remove(node)
         return node
-
-
-def _mapping(raw: Json, keyword: str) -> dict[str, Json]:
-    written = raw[keyword]
-    if not isinstance(written, dict):
-        raise must_be(raw, keyword, "an object")
-    return written
-
-
-def _narrow_to_values(node: Subschema, parts: list[Subschema]) -> None:
-    for part in parts:
-        if part.composite or part.number is not None or node.string is not None:
-            node.all_of += (part,)
-            node.composite = True
-        else:  # the usual enum, which needs no algebra
-            node.kinds &= part.kinds
-            node.string = part.string

@@ -56,14 +56,14 @@ def identifier(raw: Json, draft: Draft) -> str | None:
 
 
 class Resolver:
-    def __init__(self, root: Json, draft: Draft, registry: Any, base: Path | None, tracks_dynamic: bool) -> None:
+    def __init__(self, root: Scope, registry: Any, base: Path | None, tracks_dynamic: bool) -> None:
+        self.root = root
         self.registry = registry
         self.base = base
         self.tracks_dynamic = tracks_dynamic
-        self.documents: dict[str, Json] = {"": root}
+        self.documents: dict[str, Json] = {"": root.contents}
         self._resources: Resources | None = None
-        self.root = Scope(root, draft, None)
-        self._bind(self.root, self.root)
+        self._bind(root, root)
 
     @property
     def resources(self) -> Resources:

@@ -7,17 +7,16 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from structgen.automata import Term
-from structgen.errors import GrammarError, UsageError
+from structgen.errors import UsageError
 from structgen.frontends.json_schema.closing import checked_keywords
 from structgen.frontends.json_schema.documents import parse_document, read_document
-from structgen.frontends.json_schema.faults import SchemaFault, locate, too_deep
+from structgen.frontends.json_schema.faults import SchemaFault, too_deep
 from structgen.frontends.json_schema.keywords import DRAFTS, UNDECLARED
 from structgen.frontends.json_schema.lowering import Lowering
-from structgen.frontends.json_schema.normal_form import Normaliser
+from structgen.frontends.json_schema.normal_form import LOCK, Normaliser
 from structgen.frontends.json_schema.reader import Reader
 from structgen.frontends.json_schema.report import Report, make_report
 from structgen.frontends.json_schema.satisfiability import Satisfiability
@@ -60,12 +59,14 @@ class JsonSchema:
             raise UsageError(f"draft must be one of {tuple(DRAFTS)}, not {draft!r}")
         self.source: Mapping[str, Any] | bool = data
         self._reader = Reader(data, DRAFTS[draft] if draft else UNDECLARED, registry, Path(base) if base else None)
-        self._lock = RLock()
-        self._satisfiability = Satisfiability(Normaliser())
+        self._root = self._reader.read()
         self._lowerings: dict[Style, Lowering] = {}
-        self._root = self._read(self._reader, "")
         if not self._root.plain:
             self._require_value(self._root, self._satisfiability)
+
+    @cached_property
+    def _satisfiability(self) -> Satisfiability:
+        return Satisfiability(Normaliser())
 
     def lower(
         self,
@@ -84,17 +85,18 @@ class JsonSchema:
         with `verbatim` all free strings, are limited to `span`. `pointer` picks one subschema of the document.
         """
         style = choose_style(generation, key_order, whitespace, undeclared_keys)
-        with self._lock:
-            root = self._read(self._reader, pointer) if pointer else self._root
-            if span is not None:
-                lowering = Lowering(Satisfiability(self._satisfiability.algebra, span, verbatim), style, self._lock)
-            elif style in self._lowerings:
-                lowering = self._lowerings[style]
-            else:
-                lowering = self._lowerings[style] = Lowering(self._satisfiability, style, self._lock)
-            if pointer or span is not None:
-                self._require_value(root, lowering.satisfiability)
-            return lowering.value(root, "root")
+        if span is None:
+            lowering = self._lowerings.get(style)
+            if lowering is None:
+                lowering = self._lowerings[style] = Lowering(style, None if self._root.plain else self._satisfiability)
+            if not pointer:
+                return lowering.value(self._root, "root")
+        else:
+            lowering = Lowering(style, Satisfiability(self._satisfiability.algebra, span, verbatim))
+        with LOCK:
+            root = self._reader.read(pointer) if pointer else self._root
+            self._require_value(root, lowering.satisfiability)
+        return lowering.value(root, "root")
 
     def validate(self, value: Any) -> None:
         """Raises `ValidationError` unless the data satisfies the schema."""
@@ -115,11 +117,10 @@ class JsonSchema:
 
     @cached_property
     def report(self) -> Report:
-        resolver = self._reader.resolver
-        reader = Reader(self.source, resolver.root.draft, resolver.registry, resolver.base)
+        reader = Reader(self.source, self._reader.scope.draft, self._reader.registry, self._reader.base)
         reader.visited = {}
         try:
-            checked = checked_keywords(self._read(reader, ""))
+            checked = checked_keywords(reader.read())
         except RecursionError:
             raise too_deep() from None
         return make_report(reader.resolver.documents, reader.visited, checked)
@@ -132,14 +133,6 @@ class JsonSchema:
         if problems:
             raise ValidationError(problems, text)
 
-    def _read(self, reader: Reader, pointer: str) -> Subschema:
-        try:
-            return reader.read(pointer)
-        except SchemaFault as fault:
-            raise _located(reader, fault) from None
-        except RecursionError:
-            raise too_deep() from None
-
     def _require_value(self, root: Subschema, satisfiability: Satisfiability) -> None:
         try:
             if satisfiability.holds(root):
@@ -148,12 +141,8 @@ class JsonSchema:
         except RecursionError:
             raise too_deep() from None
         within = "" if satisfiability.span is None else " by spans of the text"
-        raise _located(self._reader, SchemaFault(blamed.raw, None, f"unsatisfiable{within}: {reason}"))
-
-
-def _located(reader: Reader, fault: SchemaFault) -> GrammarError:
-    uri, pointer = locate(reader.resolver.documents, fault.container, fault.key)
-    return GrammarError(f"{fault.reason} (in {uri})" if uri else fault.reason, pointer=pointer)
+        fault = SchemaFault(blamed.raw, None, f"unsatisfiable{within}: {reason}")
+        raise fault.located(self._reader.resolver.documents)
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

@@ -192,6 +192,8 @@ class ObjectShape:
     checks: tuple[Subschema, ...] = ()
     stray: tuple[str, ...] = field(default=(), compare=False)
     """The properties that only a negation mentions."""
+    is_simple: bool = field(default=False, compare=False)
+    """It comes from `properties`, a `required` that names only those, and `additionalProperties`."""
 
 
 Shape: TypeAlias = ConstantShape | NumberShape | StringShape | ArrayShape | ObjectShape

@@ -1,10 +1,22 @@
 """String shapes as terms over the decoded text, and their JSON spelling."""
 
 import json
-from collections.abc import Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
-from structgen.automata import ANY_CHAR, NOTHING, Term, complement, concat, intersection, quoted, repeat, text, union
+from structgen.automata import (
+    ANY_CHAR,
+    NOTHING,
+    Term,
+    any_of,
+    complement,
+    concat,
+    intersection,
+    quoted,
+    repeat,
+    text,
+    union,
+)
 from structgen.frontends.json_schema.formats import FORMATS, format_term, has_format
 from structgen.frontends.json_schema.shapes import UNBOUNDED, StringShape
 from structgen.frontends.regex import schema_pattern
@@ -23,11 +35,11 @@ def has_string(shape: StringShape) -> bool:
 
 def listed_strings(shape: StringShape) -> list[str]:
     """The values of an enum that meet the shape's other constraints."""
-    values = [
-        value
-        for value in shape.values or ()
-        if shape.low <= len(value) <= shape.high and value not in shape.excluded and is_encodable(value)
-    ]
+    values = list(shape.values or ())
+    if shape.low or shape.high < UNBOUNDED or shape.excluded:
+        values = [value for value in values if shape.low <= len(value) <= shape.high and value not in shape.excluded]
+    if not "".join(values).isascii():
+        values = list(filter(is_encodable, values))
     if shape.patterns or shape.formats:
         terms = _constraints(shape, False)
         values = [value for value in values if all(t.matches(value) for t in terms) and passes_checks(shape, value)]
@@ -39,17 +51,13 @@ def is_encodable(value: str) -> bool:
     return value.isascii() or text(value) is not NOTHING
 
 
-def any_of_texts(values: Iterable[str]) -> Term:
-    return union(*[text(value) for value in values])
-
-
 def string_language(shape: StringShape, generation: bool) -> Term:
     """The decoded strings of the shape, but for what `passes_checks` rejects."""
     if shape.values is not None:
-        return any_of_texts(listed_strings(shape))
+        return any_of(listed_strings(shape))
     language = _free_language(shape.low, shape.high, shape.patterns, shape.formats, generation)
     if shape.excluded:
-        language = intersection(language, complement(any_of_texts(sorted(shape.excluded))))
+        language = intersection(language, complement(any_of(sorted(shape.excluded))))
     return string_language(shape, False) if generation and language is NOTHING else language
 
 
@@ -84,19 +92,30 @@ def passes_checks(shape: StringShape, value: str) -> bool:
     return all(has_format(value, name) == wanted for name, wanted in shape.formats if FORMATS[name].pattern is None)
 
 
+def _is_plain(value: str) -> bool:
+    return value.isascii() and value.isprintable() and '"' not in value and "\\" not in value
+
+
 def spelt(value: str, generation: bool) -> Term:
     """One string after its opening quote. Plain text has a single spelling, so that its tokens can be forced."""
-    if value.isascii() and value.isprintable() and '"' not in value and "\\" not in value:
+    if _is_plain(value):
         return text(value + '"')
     return quoted(text(value), all_escapes=not generation)
+
+
+def _listed_body(values: list[str], generation: bool) -> Term:
+    plain, others = values, []
+    if not _is_plain("".join(values)):
+        plain, others = list(filter(_is_plain, values)), list(filterfalse(_is_plain, values))
+    return union(any_of([value + '"' for value in plain]), quoted(any_of(others), all_escapes=not generation))
 
 
 def string_body(shape: StringShape, generation: bool, span: Term | None = None) -> Term:
     """The shape's strings after their opening quote."""
     if shape.values is not None:
-        values = [value for value in listed_strings(shape) if span is None or span.matches(value)]
-        return union(*[spelt(value, generation) for value in values])
-    excluded = any_of_texts(sorted(shape.excluded)) if shape.excluded else NOTHING
+        values = listed_strings(shape)
+        return _listed_body(values if span is None else list(filter(span.matches, values)), generation)
+    excluded = any_of(sorted(shape.excluded)) if shape.excluded else NOTHING
     for narrowed in (True, False) if generation else (False,):
         language = _free_language(shape.low, shape.high, shape.patterns, shape.formats, narrowed)
         language = language if span is None else intersection(span, language)

@@ -39,6 +39,7 @@ def _joined(*terms: Term) -> Node:
 _styles = cache(Style)
 
 
+@cache
 def choose_style(
     generation: bool, key_order: Order | None, whitespace: Whitespace | None, undeclared_keys: bool | None
 ) -> Style:
