@@ -199,6 +199,10 @@ class TestRepair:
             scripted({"age": 31, "full name": "ann"}).extract("ann, 31", Person, repairs=repairs)
         assert [attempt.problems[0].path for attempt in caught.value.attempts] == [("full name",)] * (repairs + 1)
 
+    def test_a_repair_that_cannot_fit_is_not_tried(self, scripted):
+        with pytest.raises(ExtractionError, match="after 1 attempt"):
+            scripted({"age": 31, "full name": "ann"}, context_size=112).extract("ann, 31", Person)
+
     def test_a_fault_of_the_whole_object(self, scripted):
         class Range(BaseModel):
             low: int

@@ -10,7 +10,7 @@ from typing import Any, cast
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import Problem, ValidationError
-from structgen.runtime import Job, Request, Token
+from structgen.runtime import ContextOverflowError, Job, Request, Token
 from structgen.tasks.extraction.answers import Answer
 from structgen.tasks.extraction.choices import submit_choices, weigh
 from structgen.tasks.extraction.chunking import chunks_of
@@ -84,7 +84,8 @@ class _Run:
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
         """Wait for each chunk's answers in turn, with later chunks already running, and merge them."""
-        merger, omitted = None, []
+        merger: Merger | None = None
+        omitted = []
         for index, chunk in enumerate(self._chunks):
             for ahead in self._chunks[len(self._asked) : index + _CHUNKS_AT_ONCE]:
                 self._ask(ahead)
@@ -175,7 +176,10 @@ class _Run:
             said = json_of(self._select(chunk_answers, answer.chunk).tree)
             answer.messages = [*answer.messages, assistant(said), complaint(faults[answer])]
             answer.prompt = self._model.prompter.encode(answer.messages)
-        self._submit({answer: answer.tokens_before(start) for answer, start in starts.items()})
+        try:
+            self._submit({answer: answer.tokens_before(start) for answer, start in starts.items()})
+        except ContextOverflowError:  # The validator's complaint says more than the lack of room for another try.
+            return False
         return bool(starts)
 
     def _origins(self, tree: Tree, path: Path) -> dict[Answer, int]:

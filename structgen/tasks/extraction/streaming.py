@@ -109,7 +109,8 @@ class _Progress:
         """An item was rejected, so it and those after it will be written again."""
 
     def begin(self, wait: Wait) -> Iterator[Update[Any]]:
-        self._reader, self._earlier = wait.live and _Reader(wait.live, self._plan), self._data
+        self._reader = None if wait.live is None else _Reader(wait.live, self._plan)
+        self._earlier = self._data
         if wait.merged is not None:
             # The newest chunk's items may yet be completed by the next chunk, so they wait for it.
             settled, self._data = dict(_items(self._data)), data_of(wait.merged)
