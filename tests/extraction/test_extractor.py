@@ -105,6 +105,14 @@ class TestOptionalValues:
         summary = "Someone says that they are going to Oslo"
         assert self.run(scripted, "off to Oslo", {"summary": Unsure(summary, 0.001)}).value == {"summary": summary}
 
+    @pytest.mark.parametrize("threshold", [0, 0.1])
+    def test_one_that_never_ends_is_left_out(self, scripted, threshold):
+        result = self.run(scripted, "Oslo", {"city": "Oslo", "note": "la di " * 500}, threshold=threshold)
+        assert result.value == {"city": "Oslo"} and result.omitted[0].probability == 0
+
+    def test_a_field_of_any_type_may_be_a_list(self, scripted):
+        assert scripted({"extra": ["a"]}).extract("a", {"properties": {"extra": {}}}) == {"extra": ["a"]}
+
     def test_what_follows_from_an_invention_goes_with_it(self, scripted):
         schema = {"properties": {"address": optional_strings("street", "city", "land")}}
         address = {"street": Unsure("1 Main St", 0.2), "city": "Anytown", "land": "Peru"}

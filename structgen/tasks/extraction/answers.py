@@ -56,6 +56,7 @@ class Answer:
             leaf = Leaf(
                 found.value, text[found.start : found.end], probability, None, found.forced, self.number, found.start
             )
+            leaf.is_whole = not found.cut
             if spans := self.chunk.occurrences(leaf.value):
                 free = [span for span in spans if span not in taken]
                 leaf.span = previous = self.chunk.likeliest(free or spans, previous)

@@ -27,14 +27,14 @@ class Evidence:
 
     def supports(self, leaf: Leaf) -> bool:
         if not self.threshold or self.is_prose(leaf):
-            return True
+            return leaf.is_whole
         least = self.threshold if leaf.span else max(self.threshold, _UNSOURCED)
         return leaf.probability >= least and not is_blank(leaf)
 
     def is_prose(self, leaf: Leaf) -> bool:
         """Any one wording of a long value is unlikely, so its probability says nothing against it."""
         value = leaf.value
-        if not isinstance(value, str) or not leaf.probability:
+        if not isinstance(value, str) or not leaf.is_whole:
             return False
         is_echo = leaf.span is not None and len(value) >= _ECHO * len(self.chunk.text)
         return not is_echo and (len(value.split()) > _BRIEF_WORDS or len(value.encode()) > _BRIEF_BYTES)

@@ -3,9 +3,9 @@
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, cast
+from typing import Any
 
 from structgen.engine import Matcher
 from structgen.errors import UsageError
@@ -14,16 +14,14 @@ from structgen.runtime import ContextOverflowError, Job, Request, Token
 from structgen.tasks.extraction.answers import Answer
 from structgen.tasks.extraction.choices import submit_choices, weigh
 from structgen.tasks.extraction.chunking import chunks_of
-from structgen.tasks.extraction.evidence import Evidence, without
 from structgen.tasks.extraction.grounding import Source, phrases_of
 from structgen.tasks.extraction.merging import Merger
 from structgen.tasks.extraction.plan import Plan
 from structgen.tasks.extraction.prompts import assistant, complaint
 from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
-from structgen.tasks.extraction.selection import Selection, assembled
+from structgen.tasks.extraction.selection import Selection, selected
 from structgen.tasks.extraction.steps import Steps, Wait
-from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, is_null, json_of, leaves, subtree
-from structgen.tasks.generation import Result, TruncatedError
+from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, json_of, leaves, subtree
 
 _CHUNKS_AT_ONCE = 8
 
@@ -77,9 +75,7 @@ class _Run:
             for path, leaf in leaves(tree)
             if leaf.rivals
         ]
-        omitted = [
-            guess for guess in omitted if guess.value is not None and (guess.path[1:] or guess.path not in fields)
-        ]
+        omitted = [guess for guess in omitted if guess.path[1:] or guess.path not in fields]  # Another chunk had it.
         return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
@@ -95,7 +91,7 @@ class _Run:
                 merged = merger.tree if merger and first and answer is self._asked[index][0] else None
                 yield Wait(job, answer if is_live else None, merged)
                 answer.take(job.result(), kept)
-            selection = self._select(self._asked[index], chunk)
+            selection = selected(self._plan, self._asked[index], chunk)
             omitted += selection.omitted
             if merger is None:
                 merger = Merger(self._plan.shape, selection.tree, chunk.span)
@@ -143,26 +139,6 @@ class _Run:
         timeout = self._plan.options.timeout
         return None if timeout is None else max(round(timeout - (time.monotonic() - self._began), 2), 0.0)
 
-    def _select(self, answers: Sequence[Answer], chunk: Source) -> Selection:
-        for answer in answers:
-            completion = answer.completion
-            # A guess that went round in circles is no value, and is left out like any unlikely one.
-            if completion.finish_reason == "length" and not (completion.curbed and answer.question.is_guess):
-                raise TruncatedError(Result(None, completion.text, "length", completion.usage, completion, True))
-        plan, evidence = self._plan, Evidence(chunk, self._plan.settings.threshold)
-        trees, omitted = [], []
-        for answer in answers:
-            tree = answer.tree()
-            doubts = [] if answer.question.is_guess else list(evidence.doubts(tree, plan.shape))
-            omitted += [leaf.reported(path) for doubt in doubts for path, leaf in leaves(subtree(tree, doubt), doubt)]
-            trees.append(without(tree, set(doubts), plan.shape))
-        if not plan.questions[0].keys:
-            return Selection(trees[0], omitted)
-        values = {key: value for tree in trees if isinstance(tree, dict) for key, value in tree.items()}
-        values = {key: value for key, value in values.items() if not is_null(value)}
-        whole = assembled(cast(Mapping[str, Any], plan.schema.source), values, plan.guessed, evidence)
-        return Selection(whole.tree, whole.omitted + omitted)
-
     def _repair(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         """Tell the model what is wrong, and have it write each faulty answer again from its first faulty value."""
         starts: dict[Answer, int] = {}
@@ -173,7 +149,7 @@ class _Run:
                 faults[answer].append(problem)
         for answer in starts:
             chunk_answers = next(answers for answers in self._asked if answer in answers)
-            said = json_of(self._select(chunk_answers, answer.chunk).tree)
+            said = json_of(selected(self._plan, chunk_answers, answer.chunk).tree)
             answer.messages = [*answer.messages, assistant(said), complaint(faults[answer])]
             answer.prompt = self._model.prompter.encode(answer.messages)
         try:

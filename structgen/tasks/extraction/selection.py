@@ -1,12 +1,17 @@
 """Putting one chunk's answers together, without the values that the model probably made up."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from structgen.tasks.extraction.evidence import Evidence, is_blank
+from structgen.tasks.extraction.answers import Answer
+from structgen.tasks.extraction.evidence import Evidence, is_blank, without
+from structgen.tasks.extraction.grounding import Source
+from structgen.tasks.extraction.plan import Plan
+from structgen.tasks.extraction.questions import fixed_keys
 from structgen.tasks.extraction.results import ExtractedField, Span
-from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree
+from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, is_null, leaves, subtree
+from structgen.tasks.generation import Result, TruncatedError
 
 _SHARED = 0.9
 """The probability that a value needs if a likelier field has taken its words."""
@@ -17,13 +22,42 @@ class Selection(NamedTuple):
     omitted: list[ExtractedField]
 
 
-def assembled(
-    schema: Mapping[str, Any], values: dict[str, Tree], guessed: Sequence[str], evidence: Evidence
-) -> Selection:
+def selected(plan: Plan, answers: Sequence[Answer], chunk: Source) -> Selection:
+    evidence = Evidence(chunk, plan.settings.threshold)
+    trees, omitted = [], []
+    for answer in answers:
+        _require_finished(answer)
+        tree = answer.tree()
+        doubts = [] if answer.question.is_guess else list(evidence.doubts(tree, plan.shape))
+        doubted = [pair for doubt in doubts for pair in leaves(subtree(tree, doubt), doubt)]
+        omitted += [leaf.reported(path) for path, leaf in doubted if not is_blank(leaf)]
+        trees.append(without(tree, set(doubts), plan.shape))
+    if not plan.questions[0].keys:
+        return Selection(trees[0], omitted)
+    members = [member for tree in trees if isinstance(tree, dict) for member in tree.items()]
+    whole = _assembled(plan, {key: value for key, value in members if not is_null(value)}, evidence)
+    return Selection(whole.tree, whole.omitted + omitted)
+
+
+def _require_finished(answer: Answer) -> None:
+    """A guess that went round in circles is no value, and is left out like any unlikely one."""
+    completion = answer.completion
+    if completion.finish_reason == "stop":
+        return
+    if not (
+        completion.curbed
+        and answer.question.is_guess
+        and isinstance(subtree(answer.tree(), answer.question.keys), Leaf)
+    ):
+        raise TruncatedError(Result(None, completion.text, "length", completion.usage, completion, True))
+
+
+def _assembled(plan: Plan, values: dict[str, Tree], evidence: Evidence) -> Selection:
     """One object from the fields' values. Those that were guessed side by side compete for the words of the text."""
+    guessed = {key: tree for key in plan.guessed if isinstance(tree := values.get(key), Leaf)}
     kept = {key: tree for key, tree in values.items() if key not in guessed}
     settled = [tree for tree in kept.values() if isinstance(tree, Leaf)]
-    guesses = [(key, tree) for key in guessed if isinstance(tree := values.get(key), Leaf) and not is_blank(tree)]
+    guesses = [(key, leaf) for key, leaf in guessed.items() if not is_blank(leaf)]
     taken: list[Span] = []
     for key, leaf in sorted(guesses, key=lambda guess: -guess[1].probability):
         if not evidence.supports(leaf):
@@ -37,6 +71,6 @@ def assembled(
         if span := next(free, leaf.span if leaf.probability >= _SHARED else None):
             kept[key] = dataclasses.replace(leaf, span=span)
             taken.append(span)
-    required = schema.get("required", ())
-    ordered = {key: kept.get(key, ABSENT) for key in schema["properties"] if key in kept or key in required}
+    keys = fixed_keys(plan.schema.source) or ()
+    ordered = {key: kept.get(key, ABSENT) for key in keys if key in kept or plan.shape.requires(key)}
     return Selection(ordered, [leaf.reported((key,)) for key, leaf in guesses if key not in kept])

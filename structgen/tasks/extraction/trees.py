@@ -20,6 +20,8 @@ class Leaf:
     """The number of the answer that holds it."""
     start: int = 0
     """Where it begins in that answer's text."""
+    is_whole: bool = True
+    """False while it is being written, or if a limit ended it."""
     rivals: list["Leaf"] = field(default_factory=list)
     """What other chunks gave for the same field."""
 
@@ -40,7 +42,7 @@ def grown(data: Any, finished: Mapping[Path, Leaf], path: Path = ()) -> Tree:
         return {key: grown(child, finished, (*path, key)) for key, child in data.items()}
     if isinstance(data, list):
         return [grown(child, finished, (*path, index)) for index, child in enumerate(data)]
-    return finished.get(path) or Leaf(data, "", 0.0)
+    return finished.get(path) or Leaf(data, "", 0.0, is_whole=False)
 
 
 def is_null(tree: Tree) -> bool:
