@@ -117,7 +117,8 @@ class Grammar:
         def narrow() -> ir.Node:
             return loaded.lower(max_ignored, {name: rule.for_generation().root for name, rule in supplied.items()})
 
-        return cls(loaded.lower(), read=loaded.read_tree, narrow=narrow if supplied or loaded.ignores_text else None)
+        narrows = supplied or loaded.ignores_text
+        return cls(loaded.lower(), read=loaded.read_tree, narrow=narrow if narrows else None, export=loaded.read)
 
     @classmethod
     def from_gbnf(cls, source: str, start: str = "root", *, rules: Mapping[str, Grammar] | None = None) -> Grammar:
@@ -159,7 +160,14 @@ class Grammar:
             raise UsageError(f"cannot read {path} as UTF-8 text: {error}") from error
         if suffix == ".lark":
             return cls.from_lark(source, source_path=path, **options)
-        return cls.from_gbnf(source, **options) if suffix == ".gbnf" else cls.from_regex(source.strip("\n"), **options)
+        if suffix == ".gbnf":
+            return cls.from_gbnf(source, **options)
+        pattern = "\n".join(line for line in source.split("\n") if line.strip())
+        if not pattern:
+            raise GrammarError(f"{path} holds no regex")
+        if pattern != pattern.strip():
+            raise GrammarError(f"the regex in {path} begins or ends with a space; remove it, or write [ ] for one")
+        return cls.from_regex(pattern, **options)
 
     @classmethod
     def from_library(cls, name: str, **options: Any) -> Grammar:

@@ -120,6 +120,13 @@ def test_files_as_people_save_them(tmp_path, name, content):
         Grammar.from_file(tmp_path / f"missing-{name}")
 
 
+@pytest.mark.parametrize(("content", "cause"), [(" \n", "no regex"), ("[ab]+ \n", "ends with a space")])
+def test_an_ambiguous_regex_file_is_refused(tmp_path, content, cause):
+    (tmp_path / "a.regex").write_text(content)
+    with pytest.raises(GrammarError, match=cause):
+        Grammar.from_file(tmp_path / "a.regex")
+
+
 def test_heavy_libraries_load_only_when_needed():
     code = "import sys, structgen; structgen.Grammar.from_json_schema({'pattern': r'\\w'}); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -8,13 +8,14 @@ from typing import Any
 import lark
 
 from structgen.errors import GrammarError, UsageError
+from structgen.frontends.folding import fold
 from structgen.frontends.lark.analysis import Analysis
 from structgen.frontends.lark.from_parser import productions_from_parser
 from structgen.frontends.lark.from_text import productions_from_text
 from structgen.frontends.lark.loading import Source
 from structgen.frontends.lark.lowering import Lowering
 from structgen.frontends.lark.symbols import External
-from structgen.ir import Node
+from structgen.ir import Node, Rule
 
 __all__ = ["External", "LarkGrammar"]
 
@@ -47,6 +48,12 @@ class LarkGrammar:
 
     def lower(self, max_ignored: int | None = None, supplied: Mapping[str, Node] | None = None) -> Node:
         """`supplied` stands in for the external rules."""
+        root = self.read(max_ignored, supplied)
+        # Without ignored text, rules often spell single characters. With it, the terminals already are the lexemes.
+        return root if self.ignores_text else fold(Rule(self._productions.start, root))
+
+    def read(self, max_ignored: int | None = None, supplied: Mapping[str, Node] | None = None) -> Node:
+        """The same language as `lower`, with every rule kept by name."""
         if max_ignored is not None and max_ignored < 0:
             raise UsageError(f"max_ignored cannot be negative, but is {max_ignored}")
         lowering = Lowering(self._productions, self._analysis, max_ignored, supplied or self._supplied)
