@@ -26,7 +26,7 @@ def complete(graph: StateGraph, state: State, after: list[cython.int]) -> list[c
     while state.unfinished:
         token, state = _finish_character(graph, state)
         tokens.append(token)
-    for kind, group in groupby(_search(graph, state), type):
+    for kind, group in groupby(_steps_to_end(graph, state), type):
         steps = list(group)
         tokens += graph.table.spell("".join(steps).encode(), after + tokens) if kind is str else steps
     return tokens
@@ -71,6 +71,17 @@ def _detours(graph: StateGraph, state: State) -> list[Any]:
             codes.update(range(low, min(high, max(low + 2, 0x7E)) + 1))
     characters = {chr(code): None for code in sorted(codes)}
     return list({character: None for character in _PLAINEST_FIRST if character in characters} | characters)
+
+
+@cython.cfunc
+def _steps_to_end(graph: StateGraph, start: State) -> list[Any]:
+    plan = _plan(graph, start)
+    state: State | None = start
+    for kind, group in groupby(plan, type):
+        steps = list(group)
+        for step in ["".join(steps)] if kind is str else steps:
+            state = None if state is None else _step(graph, state, step)
+    return plan if state is not None and graph.is_complete(state) else _search(graph, start)
 
 
 @cython.cfunc

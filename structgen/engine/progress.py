@@ -165,6 +165,11 @@ class _Keys(Switch):
         progress, member = self.progress, self.indexes[index]
         return pair(progress.member(member).value, progress.after(member, progress.extra_keys) or never)
 
+    @cython.cfunc
+    def is_best(self, index: cython.int) -> cython.bint:
+        """Every order of the wanted members is as long as any other."""
+        return bool(self.progress.status[self.indexes[index]] == _WANTED)
+
 
 @cython.final
 @cython.cclass
@@ -185,9 +190,8 @@ class _Turn(Derived):
 
     @cython.cfunc
     def shortest_options(self) -> list[Node]:
-        """Every order of the wanted members is as long as any other, so one will do."""
         progress, keys = self.progress, self.keys
-        offered: list[int] = [i for i in range(keys.indexes.size()) if progress.status[keys.indexes[i]] == _WANTED][:1]
+        offered: list[int] = [i for i in range(keys.indexes.size()) if keys.is_best(i)][:1]
         extras = [index for index in self.extras if progress.status[index] == _WANTED and not offered][:1]
         if not offered and not extras:
             offered, extras = list(range(keys.indexes.size())), [index for index in self.extras]  # noqa: C416

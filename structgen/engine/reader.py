@@ -56,12 +56,10 @@ class Reader:
                         terms.append(term)
                         parents.append(leaf.parent)
                 elif leaf.kind == SWITCH:
-                    keys = cython.cast(Switch, leaf.node).keys
-                    for index in range(len(keys)):
-                        term = cython.cast(Term, keys[index]).after(code)
-                        if term is not nothing:
-                            terms.append(term)
-                            parents.append(self.stacks.branch(leaf, index))
+                    rest = self.stacks.after_character(leaf, code)
+                    if rest is not self.stacks.dead:
+                        terms.append(rest.term if rest.kind == LEXEME else empty)
+                        parents.append(rest.parent if rest.kind == LEXEME else rest)
         self.terms, self.parents = terms, parents
         if ended is not None and len(terms) > 1:
             self._merge_equal_terms()

@@ -8,7 +8,7 @@ from typing import Any
 import cython
 
 from structgen.engine.stacks import Frame, Stacks
-from structgen.engine.switches import Derived
+from structgen.engine.switches import Derived, Switch
 from structgen.errors import DeadEndError
 from structgen.ir.members import Members
 from structgen.ir.nodes import SKIP, Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, Tokens
@@ -36,6 +36,10 @@ def _alternatives(node: Node) -> list[tuple[Node, ...]]:
         return [(node.body, node.outline)]
     if isinstance(node, Members):
         return [(begin_members(node),)]
+    if isinstance(node, Switch):
+        switch = cython.cast(Switch, node)
+        best = [index for index in range(len(switch.keys)) if switch.is_best(index)][:1]
+        return [(Lexeme(switch.keys[index]), switch.branch(index)) for index in best or range(len(switch.keys))]
     if isinstance(node, Derived):
         return [(option,) for option in cython.cast(Derived, node).shortest_options()]
     return [()]

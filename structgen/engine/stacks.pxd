@@ -5,7 +5,7 @@ from structgen.automata.term cimport UNBOUNDED, Term, empty, key_of, nothing, pa
 from structgen.engine.corners cimport by_first_lexeme
 from structgen.engine.ledger cimport Entry, Ledger
 from structgen.engine.progress cimport begin_members
-from structgen.engine.switches cimport Derived, Switch
+from structgen.engine.switches cimport Derived, Narrowed, Switch
 from structgen.ir.members cimport Members
 from structgen.ir.nodes cimport Bind, Choice, Lazy, Lexeme, Node, Repeat, Rule, Sequence, never, pair
 
@@ -34,6 +34,7 @@ cdef class Stacks(Ledger):
     cdef Frame push_term(self, Term term, Frame parent)
     cdef Frame union_of(self, list[Frame] frames)
     cdef Frame branch(self, Frame switch, int index)
+    cdef Frame after_character(self, Frame switch, int code)
     cdef Frame opened(self, Frame frame, long long start)
     cdef Frame closed(self, Frame frame, str matched)
     cdef Frame outlined(self, Frame frame)

@@ -16,7 +16,7 @@ from cython.cimports.libcpp.vector import vector
 from structgen.automata.regular import ANY_TEXT, chars, concat, intersection
 from structgen.automata.term import Term
 from structgen.engine.ledger import Entry, Ledger
-from structgen.engine.switches import Derived, Switch
+from structgen.engine.switches import Derived, Narrowed, Switch
 from structgen.errors import GrammarError, UsageError
 from structgen.ir.members import Members
 from structgen.ir.nodes import Bind, Choice, Lazy, Lexeme, Node, NotBefore, Repeat, Rule, Sequence, Tokens, literal
@@ -35,6 +35,7 @@ CAPTURING, CHECKING = 1, 2
 
 _BYTES_PER_FRAME = cython.declare(cython.int, 300)
 _FEW_CHILDREN = cython.declare(cython.int, 8)
+_FEW_KEYS = cython.declare(cython.int, 2)
 _doomed: list[object] = cython.declare(list, [])
 _is_freeing = cython.declare(cython.bint, False)
 _last_serial = cython.declare(cython.longlong, 0)
@@ -221,6 +222,7 @@ class Stacks(Ledger):
             frame.branches = {}
             self.use(frame)
         frame.branches[key] = branch
+        self.memory += _BYTES_PER_FRAME
         return branch
 
     @cython.cfunc
@@ -233,6 +235,29 @@ class Stacks(Ledger):
         return self._keep_branch(switch, index, self.push(node, switch.parent))
 
     @cython.cfunc
+    def after_character(self, switch: Frame, code: cython.int) -> Frame:
+        """What is left of a SWITCH frame. While many keys remain they stay a switch, with no branch made."""
+        known = None if switch.branches is None else cython.cast(Frame, switch.branches.get(~code))
+        if known is not None:
+            return known
+        keys, left = cython.cast(Switch, switch.node).keys, Narrowed(cython.cast(Switch, switch.node))
+        frames: list[Frame] = []
+        for index in range(len(keys)):
+            rest = cython.cast(Term, keys[index]).after(code)
+            if rest.nullable:
+                frames.append(self.push_term(rest, self.branch(switch, index)))
+            elif rest is not nothing:
+                left.keys.append(rest)
+                left.indexes.push_back(index)
+        if len(left.keys) > _FEW_KEYS:
+            frames.append(self.push(left, switch.parent))
+            self.memory += 16 * len(left.keys)
+        else:
+            for index in range(len(left.keys)):
+                frames.append(self.push_term(left.keys[index], self.branch(switch, left.indexes[index])))
+        return self._keep_branch(switch, ~code, self.union_of(frames))
+
+    @cython.cfunc
     def opened(self, frame: Frame, start: cython.longlong) -> Frame:
         """The body of an OPEN frame, whose text starts at this offset of the text being kept."""
         return self.push(cython.cast(Bind, frame.node).body, self._frame(CLOSE, frame.node, start, frame.parent))
@@ -243,7 +268,7 @@ class Stacks(Ledger):
         known = None if frame.branches is None else cython.cast(Frame, frame.branches.get(matched))
         if known is not None:
             return known
-        self.memory += _BYTES_PER_FRAME + len(matched)
+        self.memory += len(matched)
         return self._keep_branch(frame, matched, self.push(cython.cast(Bind, frame.node).then(matched), frame.parent))
 
     @cython.cfunc

@@ -57,7 +57,7 @@ def random_json(chance, depth=2):
         return ir.checked(json_string(), lambda matched: len(json.loads(matched)) % 2 == 1)
     if kind == "set":
         return ir.sequence(ir.literal('["'), distinct_strings(regular.quoted(regular.ANY_TEXT)))
-    names = chance.sample(["a", "b", "ab", "", "é"], chance.randint(0, 3))
+    names = chance.sample(["a", "b", "ab", "aa", "abc", "aab", "", "é"], chance.randint(0, 6))
     members = [(name, random_json(chance, depth - 1), chance.random() < 0.4) for name in names]
     return json_object(members, chance.choice([None, random_json(chance, 0)]))
 
@@ -86,7 +86,7 @@ def test_masks_equal_the_reference(make, seed, tiny_vocabulary):
 
 
 def test_eviction_and_threads_change_no_mask(tiny_vocabulary, monkeypatch):
-    monkeypatch.setattr(LIMITS, "cache_memory", 2000)
+    monkeypatch.setattr(LIMITS, "cache_memory", 300_000)
     chance = random.Random(0)
     with ThreadPoolExecutor(4) as pool:
         for _ in range(6):

@@ -125,6 +125,11 @@ def test_completion_leaves_a_finished_open_object_alone(start, pieces):
     ).startswith("{}x")
 
 
+def test_completion_inside_one_of_very_many_required_keys(start, pieces):
+    root = json_object([(f"key{number}", ir.literal("1"), True) for number in range(2000)])
+    assert len(json.loads('{"key' + "".join(pieces(start(root, '{"key').completion())))) == 2000
+
+
 def test_completion_gives_up_on_a_check_that_nothing_passes(start):
     with pytest.raises(DeadEndError, match="states"):
         start(ir.checked(json_string(), lambda _: False)).completion()

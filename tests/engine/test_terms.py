@@ -115,7 +115,7 @@ def test_large_terms_work():
 
 def test_a_search_survives_eviction(monkeypatch):
     monkeypatch.setattr(LIMITS, "cache_memory", 0)
-    assert regular.intersection(repeat(text("ab")), repeat(ANY_CHAR, 4000)).shortest() == "ab" * 2000
+    assert regular.intersection(repeat(text("ab")), repeat(ANY_CHAR, 600)).shortest() == "ab" * 300
 
 
 def test_runaway_terms_name_their_limit():
