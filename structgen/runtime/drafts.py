@@ -5,6 +5,7 @@ earlier answers), or as the request's guesser expects. It only ever saves time. 
 as if there were no guess, and the guess is kept if the two agree.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -18,6 +19,8 @@ from structgen.runtime.task import Guess
 
 _MATCH_LENGTHS = (2, 4, 8, 16, 32)
 _LOOKAHEAD = 24
+_WORD = re.compile(rb" ?(?:[A-Za-z\x80-\xff]+|\d{1,3}|[^\0\sA-Za-z\d\x80-\xff]+)|\s+")
+"""Tokenizers seldom merge across these, and the spellings of such short texts are soon all remembered."""
 _SEARCHED = 32_768
 """Bytes of each text that are searched."""
 _REMEMBERED = 8_192
@@ -138,11 +141,12 @@ def _allows(matcher: Matcher | None, tokens: list[int]) -> bool:
 
 
 def _continuation(text: bytes, source: bytes) -> tuple[int, bytes]:
-    """The length of a long ending of the text that the source has too, and what follows it there."""
+    """The length of a long ending of the text that the source has too, and the word that follows it there."""
     matched, end = 0, 0
     for length in _MATCH_LENGTHS:
         at = source.rfind(text[-length:], 0, len(source) - 1) if length <= len(text) else -1
         if at < 0:
             break
         matched, end = length, at + length
-    return matched, source[end : end + _LOOKAHEAD].partition(b"\0")[0] if matched else b""
+    following = _WORD.match(source, end, end + _LOOKAHEAD) if matched else None
+    return matched, following[0] if following else b""

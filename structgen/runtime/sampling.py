@@ -1,6 +1,7 @@
 """Choosing one token from masked logits. Every filter sees only the allowed tokens."""
 
 import math
+import secrets
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -17,6 +18,7 @@ Weights: TypeAlias = NDArray[np.float32]
 _NEGLIGIBLE = 25.0
 """Tokens this many nats behind the best are left out; a whole vocabulary of them weighs under 1e-5."""
 _ZIPF_SAMPLE = 100
+_BELOW_ONE = 1 - 2.0**-52
 
 
 def log_total(logits: Logits) -> float:
@@ -49,7 +51,8 @@ class Sampler:
         penalties = (options.repeat_penalty, options.frequency_penalty, options.presence_penalty)
         self._penalises = penalties != (1, 0, 0) and options.penalty_window > 0
         self._greedy = options.temperature < 1e-6
-        self._seed = np.random.SeedSequence().entropy if options.seed is None else options.seed % 2**64
+        seed = secrets.randbits(64) if options.seed is None else int(options.seed) % 2**64
+        self._key = _split_mix(np.array([seed], np.uint64), np.uint64(1))[0]
         self._surprise_limit = 2 * options.mirostat_tau
 
     def pick(self, logits: Logits, earlier: Sequence[int]) -> int:
@@ -76,8 +79,8 @@ class Sampler:
         Batching changes logits by rounding. The winner of a race seldom changes with it, as a draw from the
         cumulative distribution would.
         """
-        uniform = np.random.default_rng([self._seed, position]).random(int(tokens.max()) + 1)[tokens]  # type: ignore[arg-type]
-        return -np.log(np.maximum(uniform, 1e-300))
+        counters = (tokens + (position << 32)).astype(np.uint64)
+        return -np.log(((_split_mix(counters, self._key) >> 11) + 0.5) * 2.0**-53 * _BELOW_ONE)
 
     def _adjusted(self, logits: Logits, earlier: Sequence[int]) -> Logits:
         options, adjusted = self._options, logits.copy()
@@ -112,6 +115,14 @@ class Sampler:
             surprises = -np.log2(weights / weights.sum())
             return np.flatnonzero(surprises <= max(self._surprise_limit, surprises.min()))
         return likeliest(weights, _zipf_cutoff(weights, self._surprise_limit))
+
+
+def _split_mix(counters: NDArray[np.uint64], key: np.uint64) -> NDArray[np.uint64]:
+    """The SplitMix64 generator's outputs at these places, which unlike NumPy's generators can be read in any order."""
+    bits = counters * np.uint64(0x9E3779B97F4A7C15) + key
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
 
 
 def _leading(ordered: Indices, weights: Weights, share: float) -> Indices:

@@ -12,7 +12,7 @@ from structgen.engine import TokenTable
 from structgen.errors import DeadEndError, ModelError, TokenError, UsageError
 from structgen.runtime.drafts import Drafter, DraftRecord
 from structgen.runtime.errors import ContextOverflowError
-from structgen.runtime.forcing import with_forced
+from structgen.runtime.forcing import join_opening, with_forced
 from structgen.runtime.records import Completion, FinishReason, Origin, Token, Usage
 from structgen.runtime.request import Request, Step
 from structgen.runtime.sampling import Sampler, guide, likeliest, log_total
@@ -78,6 +78,9 @@ class Writer(Task):
         raw_total = log_total(logits)
         if self._matcher is not None:
             self._matcher.sample_grammar(logits)
+        overruled = logits[favourite] == -np.inf
+        if self._matcher is not None and self.options.force_tokens and not self.answer and self._hook is None:
+            join_opening(logits, self._matcher, self._vocabulary)
         choice = self._choose(logits)
         if not isinstance(choice, int):
             self._dictate(choice)
@@ -92,7 +95,7 @@ class Writer(Task):
                 Origin.DRAFTED if first == drafted else Origin.SAMPLED,
                 logprob=min(logit - total, 0.0),
                 raw_logprob=min(logit - raw_total, 0.0),
-                favourite=favourite if logits[favourite] == -np.inf else None,
+                favourite=favourite if overruled else None,
                 alternatives=_alternatives(logits, total, self.options.logprobs),
             )
             if self._drafter is not None:

@@ -41,6 +41,23 @@ def test_a_choice_and_its_forced_text_are_respelt_together(rig):
     assert [(token.piece, token.origin) for token in completion.tokens] == [(b"abc", "sampled"), (b"!", "forced")]
 
 
+def test_a_certain_quote_joins_the_token_before_it(rig, tiny_vocabulary):
+    def hook(step):
+        return None if step.tokens else tiny_vocabulary.pieces.index(b'":')
+
+    completion = rig().run(grammar=Grammar.from_regex('x|":"[ab]+"'), hook=hook, max_tokens=4)
+    assert completion.tokens[0].piece == b'":"'
+
+
+def test_an_opening_brace_is_chosen_together_with_what_follows(rig, tiny_vocabulary):
+    row = np.zeros(len(tiny_vocabulary), np.float32)
+    for piece, logit in {b"{": 20, b'{"': 9, b"{}": 2, b"}": 15}.items():
+        row[tiny_vocabulary.pieces.index(piece)] = logit
+    completion = rig(lambda tokens: row.copy()).run(grammar=Grammar.from_regex(r'\{("k")?\}'))
+    assert completion.text == '{"k"}' and not completion.tokens[0].overruled
+    assert completion.tokens[0].logprob == pytest.approx(-np.log1p(np.exp(-7)), abs=1e-4)
+
+
 def test_an_output_with_no_choice_needs_no_pass(rig):
     one = rig()
     assert one.run(grammar=Grammar.literal("only this")).text == "only this"
