@@ -5,33 +5,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from structgen.chat.messages import Message, paragraphs
-from structgen.chat.relevance import is_english, relevance, stems
+from structgen.chat.relevance import Wording
 from structgen.chat.signatures import Signature
 from structgen.chat.transcript import describe_tool
 
 _INSTRUCTION = (
-    "You can call functions. If one does what the user asks, reply with a list of calls, one for each thing asked, "
-    "using the values that the user gave. If none does, reply in words."
+    "If a function does what the user asks, reply with a list of calls. If none does, reply briefly in words."
 )
-_SHIPPING = """shipping.quote: Estimate the cost of sending a parcel.
-- destination (str): The city that the parcel goes to.
-- weight (float): The weight in kilograms.
-- express (bool, optional): Whether to send it by express. Default is false."""
-_WATERING = """water_plants: Water the plants in a garden bed.
-- bed (str): The name of the bed.
-- minutes (int): How long to water."""
-_LAMP = """set_lamp: Set the brightness of the lamp in a room.
-- room (str): The name of the room.
-- brightness (float): The brightness as a fraction from 0 to 1."""
-_NOTES = """notes.search: Search the saved notes.
-- topic (str): What the notes are about.
-- tags (list[str], optional): Tags that the notes must have.
-- limit (int, optional): The most notes to return. Default is 10.
-- folder (str, optional): The folder to look in."""
-_PRINTING = """print_document: Print copies of a document.
-- title (str): The title of the document.
-- copies (int): The number of copies.
-- paper ("A4" | "letter", optional): The paper size."""
+_SHIPPING = """shipping.quote: Price a parcel.
+- destination (str)
+- weight (float): in kilograms
+- express (bool, optional)"""
+_WATERING = """water_plants: Water the plants.
+- minutes (int)"""
+_LAMP = """set_lamp: Set a lamp's brightness.
+- room (str)
+- brightness (float): from 0 to 1"""
+_NOTES = """notes.search: Search the notes.
+- topic (str)
+- tags (list[str], optional)
+- limit (int, optional): most notes to return
+- folder (str, optional)"""
+_PRINTING = """print_file: Print a file.
+- title (str)
+- copies (int)"""
 # Each is the tools, the request, and the turns that follow it.
 _EXAMPLES = (
     (
@@ -48,20 +45,20 @@ _EXAMPLES = (
         '[set_lamp(room="kitchen", brightness=0.4), set_lamp(room="hall", brightness=0.15)]',
     ),
     (
-        f"{_NOTES}\nwater_plants(bed, minutes): Water the plants in a garden bed.",
+        f"{_NOTES}\nwater_plants(minutes): Water the plants.",
         "Show me three notes about tax returns that are tagged urgent and home.",
         '[notes.search(topic="tax returns", tags=["urgent", "home"], limit=3)]',
     ),
-    (_SHIPPING, "Cancel my order of 4 chairs.", "Sorry, I have no function for that."),
+    (_WATERING, "Find me 4 plants to buy.", "Sorry, I have no function for that."),
     (
         _PRINTING,
-        "Can you print 12 copies each of the Agenda, the Budget Plan and the Site Map on A4?",
-        '[print_document(title="Agenda", copies=12, paper="A4"), print_document(title="Budget Plan", copies=12, '
-        'paper="A4"), print_document(title="Site Map", copies=12, paper="A4")]',
+        "Print 6 copies each of the Agenda, the Budget Plan and the Map.",
+        '[print_file(title="Agenda", copies=6), print_file(title="Budget Plan", copies=6), '
+        'print_file(title="Map", copies=6)]',
     ),
 )
 _MOST_IN_FULL, _MOST_LISTED = 4, 12
-_NO_DOUBT = 1.0
+_NO_DOUBT = 0.5
 _CLOSE_RIVAL = 1.0
 """A tool whose relevance is within this of the best is listed in full."""
 
@@ -79,13 +76,13 @@ class Shortlist:
     def of(cls, messages: Sequence[Message], tools: Sequence[Signature]) -> "Shortlist":
         said = [message for message in messages if message["role"] in ("system", "user")]
         request = next((message["content"] for message in reversed(said) if message["role"] == "user"), "")
-        own, context = stems(request), stems(" ".join(message["content"] for message in said))
+        own, context = Wording(request), Wording(" ".join(message["content"] for message in said))
         # Instructions and earlier requests ("And in Rome?") can lift a doubt, but cannot ask for a call.
-        scores = [max(relevance(own, tool), min(relevance(context, tool), _NO_DOUBT)) for tool in tools]
+        scores = [max(own.relevance(tool), min(context.relevance(tool), _NO_DOUBT)) for tool in tools]
         ranked = sorted(zip(scores, tools, strict=True), key=lambda entry: -entry[0])
         # Few shared words mean nothing if the request is in another language than the tools.
         best = max(scores, default=0)
-        return cls(request, ranked[:_MOST_LISTED], best if is_english(request) else max(best, _NO_DOUBT))
+        return cls(request, ranked[:_MOST_LISTED], best if own.is_english else max(best, _NO_DOUBT))
 
     def listing(self) -> str:
         best = self.ranked[0][0]

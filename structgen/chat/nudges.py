@@ -13,7 +13,7 @@ from structgen.backends.vocabulary import Vocabulary
 from structgen.chat.fallback import Shortlist
 from structgen.chat.messages import FAILURE_PREFIX, Message
 
-_CALL_OFFSET = -2.0
+_CALL_OFFSET = -1.5
 """With examples in the prompt, models lean to calling by about this much."""
 _AFTER_RESULTS = -3.0
 _FOR_BEST_TOOL = 4.0

@@ -20,29 +20,47 @@ _COMMON = frozenset(
         "can could do does you me my i we please get find give hi hello thanks"
     )
 )
-# Log-odds that a tool fits, from a logistic regression on function-calling data: see docs/tools.md.
-_BASE, _PER_NAME, _PER_SHARED_WORDS = -3.5, 3.4, 2.1
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*|\b(?:one|two|three|four|five|six|seven|eight|nine|ten)\b")
+_AMBIGUOUS = frozenset({"a", "an", "as", "do", "i", "in", "me", "on", "was"})
+"""Common in English, but words of other languages too."""
+# A logistic regression on function-calling data (see docs/tools.md), in the order of `_features`.
+_WEIGHTS = (-2.9, 3.2, 2.4, 1.5, -2.9)
 
 
-def stems(text: str) -> frozenset[str]:
+class Wording:
+    """What a request says, as far as its fit to a tool goes."""
+
+    def __init__(self, text: str) -> None:
+        self.stems = _stems(text)
+        self.numbers = len(_NUMBER.findall(text.lower()))
+        self.is_english = not (_COMMON - _AMBIGUOUS).isdisjoint(_WORD.findall(text.lower()))
+
+    def relevance(self, tool: Signature) -> float:
+        """The log-odds that the tool fits."""
+        return sum(weight * feature for weight, feature in zip(_WEIGHTS, self._features(tool), strict=True))
+
+    def _features(self, tool: Signature) -> tuple[float, ...]:
+        name, description, everything, numbers_needed = _profile(tool)
+        return (
+            1,
+            len(self.stems & name) / max(len(name), 1),
+            len(self.stems & description) / max(len(description), 1),
+            math.log1p(len(self.stems & everything)),
+            self.numbers < numbers_needed,  # the model would have to make some up
+        )
+
+
+def _stems(text: str) -> frozenset[str]:
     words = _WORD.findall(_CAMEL_HUMP.sub(" ", text).lower())
     return frozenset(word.removesuffix("s")[:_STEM_LETTERS] for word in words if word not in _COMMON)
 
 
-def is_english(text: str) -> bool:
-    return len(_COMMON.intersection(_WORD.findall(text.lower())) - {"a", "an", "in", "on", "me", "i", "do", "as"}) > 0
-
-
-def relevance(request: frozenset[str], tool: Signature) -> float:
-    """The log-odds that the tool fits a request with these stems."""
-    name, everything = _stems_of(tool)
-    named = len(request & name) / max(len(name), 1)
-    return _BASE + _PER_NAME * named + _PER_SHARED_WORDS * math.log1p(len(request & everything))
-
-
 @lru_cache(maxsize=2048)
-def _stems_of(tool: Signature) -> tuple[frozenset[str], frozenset[str]]:
-    texts = [tool.name, tool.description]
+def _profile(tool: Signature) -> tuple[frozenset[str], frozenset[str], frozenset[str], int]:
+    texts, numbers = [tool.name, tool.description], 0
     for key, schema in tool.parameters.get("properties", {}).items():
-        texts += [key, *(str(schema.get(part, "")) for part in ("description", "enum") if isinstance(schema, Mapping))]
-    return stems(tool.name), stems(" ".join(texts))
+        texts.append(key)
+        if isinstance(schema, Mapping):
+            texts += [str(schema.get(part, "")) for part in ("description", "enum")]
+            numbers += key in tool.parameters.get("required", ()) and schema.get("type") in ("integer", "number")
+    return _stems(tool.name), _stems(tool.description or tool.name), _stems(" ".join(texts)), numbers
