@@ -77,3 +77,10 @@ def test_contains_is_forced_when_room_runs_out():
 def test_huge_counts_cost_nothing():
     assert next_characters(parser_of({"minItems": 10**6, "contains": {"const": 1}}, generation=True), "[true") == {","}
     assert_language({"maxItems": 10**9, "contains": {"const": 1}}, valid=[[0, 1]], invalid=[[0]])
+
+
+def test_unique_items_with_many_cases_are_not_split_further():
+    pairs = [{"oneOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(7)]
+    item = {"allOf": pairs, "propertyNames": {"maxLength": 2}}
+    items = [{f"a{n}": number for n in range(7)} for number in range(6)]
+    assert_language(unique(item), valid=[items], invalid=[[*items, items[0]]])

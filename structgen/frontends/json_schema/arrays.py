@@ -131,7 +131,7 @@ class _UniqueItems(_Items):
         with LOCK:
             for item, to in self.machine.moves(place):
                 is_endless = has_many_values(lowering.satisfiability, item)
-                masked = self._worth_masking(item, seen) if size <= MOST_MASKED_SCALARS else []
+                masked = self._worth_masking(item, seen, size)
                 if not masked:
                     body = lowering.value(item, self.name)
                 elif is_endless:
@@ -153,8 +153,10 @@ class _UniqueItems(_Items):
         unseen = lowering.algebra.both(item, other_than(seen))
         return lowering.value(unseen, self.name) if lowering.satisfiability.holds(unseen) else NEVER
 
-    def _worth_masking(self, item: Subschema, seen: dict[Hashable, Json]) -> list[Json]:
+    def _worth_masking(self, item: Subschema, seen: dict[Hashable, Json], size: int) -> list[Json]:
         """Objects need no masks if one more key can always set them apart."""
         objects = [shape for shape in self.lowering.algebra.shapes(item) if isinstance(shape, ObjectShape)]
+        if size * max(len(objects), 1) > MOST_MASKED_SCALARS:  # each shape is split once for each scalar
+            return []
         can_grow = self.lowering.style.undeclared_keys and all(map(takes_any_key, objects))
         return [value for value in seen.values() if not (can_grow and isinstance(value, dict))]
