@@ -119,10 +119,11 @@ class Sampler:
 
 def _split_mix(counters: NDArray[np.uint64], key: np.uint64) -> NDArray[np.uint64]:
     """The SplitMix64 generator's outputs at these places, which unlike NumPy's generators can be read in any order."""
-    bits = counters * np.uint64(0x9E3779B97F4A7C15) + key
+    bits: NDArray[np.uint64] = counters * np.uint64(0x9E3779B97F4A7C15) + key
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    bits ^= bits >> np.uint64(31)
+    return bits
 
 
 def _leading(ordered: Indices, weights: Weights, share: float) -> Indices:
