@@ -13,7 +13,7 @@ from structgen import Extraction, Extractor, Model, Verbatim
 TEXT = """\
 Invoice number: 2041
 Seller: Harbour Supplies
-Date: 12 March 2026
+Date: 2026-03-12
 
 3 x Steel bracket at 4.50
 10 x Wood screw at 0.20

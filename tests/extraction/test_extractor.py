@@ -207,6 +207,13 @@ class TestRepair:
             scripted({"age": 31, "full name": "ann"}).extract("ann, 31", Person, repairs=repairs)
         assert [attempt.problems[0].path for attempt in caught.value.attempts] == [("full name",)] * (repairs + 1)
 
+    def test_a_string_that_the_grammar_bent_is_never_returned(self, scripted):
+        schema = {"properties": {"day": {"type": "string", "format": "date"}}, "required": ["day"], "type": "object"}
+        model = scripted(lambda message: {"day": "2026-03-12" if "required form" in message else "12 March 2026"})
+        assert model.extract("on 12 March 2026", schema) == {"day": "2026-03-12"}
+        with pytest.raises(ExtractionError, match="not in the text"):
+            model.extract("on 12 March 2026", schema, repairs=0)
+
     def test_a_repair_that_cannot_fit_is_not_tried(self, scripted):
         with pytest.raises(ExtractionError, match="after 1 attempt"):
             scripted({"age": 31, "full name": "ann"}, context_size=112).extract("ann, 31", Person)

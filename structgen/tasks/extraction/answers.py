@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 
 from structgen.chat.messages import Message
 from structgen.runtime import Completion, Token
@@ -57,6 +57,8 @@ class Answer:
                 found.value, text[found.start : found.end], probability, None, found.forced, self.number, found.start
             )
             leaf.is_whole = not found.cut
+            begun = list(dropwhile(lambda token: token.piece.endswith(b'"'), found.tokens))[1:]
+            leaf.refused = tuple(token.favourite for token in begun if token.favourite is not None and token.overruled)
             if spans := self.chunk.occurrences(leaf.value):
                 free = [span for span in spans if span not in taken]
                 leaf.span = previous = self.chunk.likeliest(free or spans, previous)

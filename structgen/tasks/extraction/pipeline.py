@@ -62,6 +62,7 @@ class _Run:
             tree, omitted = yield from self._gather(first=not attempts)
             try:
                 value = self._plan.schema.parse(json_of(tree))
+                self._refuse_bent_strings(tree)
                 break
             except ValidationError as error:
                 attempts.append(Attempt(data_of(tree), error.problems))
@@ -77,6 +78,21 @@ class _Run:
         ]
         omitted = [guess for guess in omitted if guess.path[1:] or guess.path not in fields]  # Another chunk had it.
         return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
+
+    def _refuse_bent_strings(self, tree: Tree) -> None:
+        """A model that starts to copy "12 March" into a date is made to finish it as a year. That is not its answer.
+
+        One that merely wanted to stop, as before a time's zone, has said what it meant.
+        """
+        pieces = self._model.vocabulary.pieces
+        problems = [
+            Problem(path, f"{leaf.literal} is not in the text; write the value in the required form from its start")
+            for path, leaf in _written(tree)
+            if isinstance(leaf.value, str) and leaf.span is None and not self._plan.shape.at(path).choices()
+            if any(b'"' not in pieces[token] for token in leaf.refused)
+        ]
+        if problems and self._plan.settings.threshold:
+            raise ValidationError(problems, json_of(tree))
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
         """Wait for each chunk's answers in turn, with later chunks already running, and merge them."""

@@ -22,6 +22,8 @@ class Leaf:
     """Where it begins in that answer's text."""
     is_whole: bool = True
     """False while it is being written, or if a limit ended it."""
+    refused: tuple[int, ...] = ()
+    """The tokens with which the model would have gone on, once it had begun the value, but the grammar forbade."""
     rivals: list["Leaf"] = field(default_factory=list)
     """What other chunks gave for the same field."""
 
