@@ -17,15 +17,15 @@ from structgen.limits import LIMITS, Limits
 if TYPE_CHECKING:
     from structgen.backends.vocabulary import Vocabulary
     from structgen.chat.events import Reply, ToolCall
-    from structgen.chat.tools import Tool
-    from structgen.tasks.agent import Agent, AgentError
     from structgen.chat.templates import ChatTemplate
+    from structgen.chat.tools import Tool
     from structgen.engine import Matcher, fill_bitmasks
     from structgen.frontends.json_schema import JsonSchema, ValidationError
     from structgen.frontends.python_types import Verbatim
     from structgen.grammar import Grammar, TextMismatch, TextMismatchError, library_names, library_schema
     from structgen.ir.elements import ElementType, GrammarElement
     from structgen.runtime import ContextOverflowError, DecodeTimeoutError
+    from structgen.tasks.agent import Agent, AgentError
     from structgen.tasks.extraction import Classification, Extraction, ExtractionError, Extractor, Failure, review_page
     from structgen.tasks.generation import Result, SavedState, TruncatedError, Usage
     from structgen.tasks.model import Model
