@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import math
+import re
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -213,6 +214,13 @@ class TestRepair:
         assert model.extract("on 12 March 2026", schema) == {"day": "2026-03-12"}
         with pytest.raises(ExtractionError, match="not in the text"):
             model.extract("on 12 March 2026", schema, repairs=0)
+
+        def copying(message):
+            shown = re.search(r'day: "(.*?)"', message)
+            return {"day": shown[1] if shown else "12 March 2026"}
+
+        with pytest.raises(ExtractionError, match="after 3 attempts"):
+            scripted(copying).extract("on 12 March 2026", schema)
 
     def test_a_repair_that_cannot_fit_is_not_tried(self, scripted):
         with pytest.raises(ExtractionError, match="after 1 attempt"):

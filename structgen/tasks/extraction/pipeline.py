@@ -54,6 +54,8 @@ class _Run:
         self._answers: list[Answer] = []
         self._asked: list[list[Answer]] = []
         """The answers of each chunk."""
+        self._bent: set[str] = set()
+        """A model that is shown one of these in a repair may well copy it."""
         self._pending: dict[Answer, tuple[Job, tuple[Token, ...]]] = {}
 
     def steps(self, choices: bool) -> Steps[Extraction[Any]]:
@@ -85,12 +87,14 @@ class _Run:
         One that merely wanted to stop, as before a time's zone, has said what it meant.
         """
         pieces = self._model.vocabulary.pieces
-        problems = [
-            Problem(path, f"{leaf.literal} is not in the text; write the value in the required form from its start")
-            for path, leaf in _written(tree)
-            if isinstance(leaf.value, str) and leaf.span is None and not self._plan.shape.at(path).choices()
-            if any(b'"' not in pieces[token] for token in leaf.refused)
-        ]
+        problems = []
+        for path, leaf in _written(tree):
+            if isinstance(leaf.value, str) and leaf.span is None and not self._plan.shape.at(path).choices():
+                if any(b'"' not in pieces[token] for token in leaf.refused):
+                    self._bent.add(leaf.value)
+                if leaf.value in self._bent:
+                    reason = f"{leaf.literal} is not in the text; write the value in the required form from its start"
+                    problems.append(Problem(path, reason))
         if problems and self._plan.settings.threshold:
             raise ValidationError(problems, json_of(tree))
 
