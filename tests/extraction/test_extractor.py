@@ -222,6 +222,11 @@ class TestRepair:
         with pytest.raises(ExtractionError, match="after 3 attempts"):
             scripted(copying).extract("on 12 March 2026", schema)
 
+    def test_a_free_string_is_not_bent_by_the_rules_of_json(self, scripted):
+        schema = {"properties": {"note": {"type": "string"}}, "required": ["note"], "type": "object"}
+        value = scripted(lambda message: b'{"note": "one\ntwo"}').extract("anything", schema, repairs=0)
+        assert value["note"].startswith("one")
+
     def test_a_repair_that_cannot_fit_is_not_tried(self, scripted):
         with pytest.raises(ExtractionError, match="after 1 attempt"):
             scripted({"age": 31, "full name": "ann"}, context_size=112).extract("ann, 31", Person)

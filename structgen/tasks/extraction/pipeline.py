@@ -89,7 +89,8 @@ class _Run:
         pieces = self._model.vocabulary.pieces
         problems = []
         for path, leaf in _written(tree):
-            if isinstance(leaf.value, str) and leaf.span is None and not self._plan.shape.at(path).choices():
+            shape = self._plan.shape.at(path)
+            if isinstance(leaf.value, str) and leaf.span is None and shape.has_form and not shape.choices():
                 if any(b'"' not in pieces[token] for token in leaf.refused):
                     self._bent.add(leaf.value)
                 if leaf.value in self._bent:

@@ -41,6 +41,11 @@ class Shape:
     def requires(self, key: str) -> bool:
         return any(isinstance(names := schema.get("required"), list) and key in names for schema in self._schemas)
 
+    @property
+    def has_form(self) -> bool:
+        """Whether the schema says how a string is written, beyond being JSON."""
+        return any(schema.keys() & {"format", "pattern", "maxLength"} for schema in self._schemas)
+
     def can_spare(self, step: str | int) -> bool:
         """Whether the value surely stays valid without this item, or with this field left out or null."""
         if self.is_whole or not self._is_known or any(schema.keys() & _ENTANGLING for schema in self._schemas):
