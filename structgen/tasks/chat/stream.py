@@ -3,7 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import AsyncIterator, Generator, Iterator
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from structgen.chat.call_formats import FALLBACK
 from structgen.chat.coach import Coach
@@ -13,6 +13,7 @@ from structgen.chat.reply_grammar import ReplyShape
 from structgen.errors import StructgenError
 from structgen.runtime import Chunk, Completion, Job, Origin, Token, cancelling
 from structgen.tasks.generation.results import InvalidOutputError, read_result
+from structgen.tasks.generation.streams import ClosingStream
 
 
 class ReplyBuilder:
@@ -109,7 +110,7 @@ def _only(content: str, tokens: tuple[Token, ...], completion: Completion) -> Co
     return dataclasses.replace(completion, text=content, tokens=tokens, steered_from=steered_from)
 
 
-class ChatStream:
+class ChatStream(ClosingStream):
     """Iterate it, with `for` or `async for`. Closing or dropping it cancels what is still to be written."""
 
     def __init__(self, builders: list[ReplyBuilder], model: object) -> None:
@@ -174,21 +175,3 @@ class ChatStream:
         self._events.clear()
         for job in self.jobs:
             job.cancel()
-
-    async def aclose(self) -> None:
-        self.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        self.close()
-
-    def __del__(self) -> None:
-        self.close()

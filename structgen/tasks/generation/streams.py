@@ -1,5 +1,6 @@
 """A generation in progress, for threads and for asyncio."""
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,7 +30,33 @@ class Event:
         return self.snapshot.value()
 
 
-class Stream(Generic[T]):
+class ClosingStream(ABC):
+    """Leaving a `with` or `async with` block closes it, and so does dropping it."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Cancel what is still to be written."""
+
+    async def aclose(self) -> None:
+        self.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+
+class Stream(ClosingStream, Generic[T]):
     """Iterate it, with `for` or `async for`. Closing or dropping it cancels what is still to be written."""
 
     def __init__(self, job: Job, grammar: Grammar | None, model: object) -> None:
@@ -78,21 +105,3 @@ class Stream(Generic[T]):
     def close(self) -> None:
         self._closed = True
         self.job.cancel()
-
-    async def aclose(self) -> None:
-        self.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        self.close()
-
-    def __del__(self) -> None:
-        self.close()
