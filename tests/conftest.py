@@ -41,3 +41,8 @@ def model(model_path):
     # One thread: two spin badly when a test runner shares the cores with anything else.
     with Model(model_path, threads=1) as loaded:
         yield loaded
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-minutes", type=float, default=0, help="processor time for each test in tests/fuzz")
+    parser.addoption("--fuzz-seed", type=int, default=0, help="the first seed of each test in tests/fuzz")

@@ -1,0 +1,57 @@
+"""Each fuzz test runs a few fixed seeds. With `--fuzz-minutes` it goes on through new ones, and hunts hangs too."""
+
+import itertools
+import random
+import signal
+import time
+import traceback
+
+import pytest
+
+HANG_SECONDS = 5
+
+
+class Hang(BaseException):
+    """No `except Exception` in the code under test may swallow it."""
+
+
+def _interrupt(number, frame):
+    raise Hang(f"still running after {HANG_SECONDS} s of processor time")
+
+
+def _hunt(check, first_seed, minutes):
+    """Goes on past a fault, and returns the first seed of each kind."""
+    faults, end = {}, time.process_time() + 60 * minutes
+    signal.signal(signal.SIGPROF, _interrupt)
+    for seed in itertools.count(first_seed):
+        if time.process_time() >= end:
+            print(f"{seed - first_seed} cases in {minutes} minutes of processor time", flush=True)
+            return faults
+        signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+        try:
+            check(random.Random(seed))
+        except (Exception, Hang) as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            if faults.setdefault((type(error).__name__, place.filename, place.lineno), seed) == seed:
+                print(f"seed {seed}:", "".join(traceback.format_exception(error, limit=-6))[-3000:], flush=True)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+@pytest.fixture
+def fuzz(pytestconfig):
+    """`fuzz(check, cases)` calls `check` with one seeded `random.Random` for each case."""
+    first_seed, minutes = pytestconfig.getoption("fuzz_seed"), pytestconfig.getoption("fuzz_minutes")
+
+    def run(check, cases):
+        if minutes:
+            assert not _hunt(check, first_seed, minutes)
+            return
+        for seed in range(first_seed, first_seed + cases):
+            try:
+                check(random.Random(seed))
+            except Exception as error:
+                error.add_note(f"--fuzz-seed {seed} starts with this case")
+                raise
+
+    return run
