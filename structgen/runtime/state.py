@@ -1,20 +1,23 @@
 """An evaluated prompt, in memory and in a file.
 
-The file is a line of JSON (format, version, fingerprint, tokens, checksum) followed by the context's own bytes.
+The file has a line with the format, its version and a checksum of all the rest, then a line of JSON with the
+fingerprint and the tokens, then the context's own bytes. Nothing is parsed before the checksum is found right.
 """
 
 import hashlib
 import json
 import os
+import re
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from structgen.errors import UsageError
 
-FORMAT = "structgen-state"
+FORMAT = b"structgen-state"
 VERSION = 1
-_OPENING = json.dumps({"format": FORMAT}).removesuffix("}").encode()
+_FIRST_LINE = re.compile(FORMAT + rb" (?P<version>\d+) (?P<checksum>\w+)\n")
+_LONGEST_FIRST_LINE = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,18 +29,15 @@ class SavedState:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole or not at all."""
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "fingerprint": self.fingerprint,
-            "tokens": self.tokens,
-            "sha256": self._checksum(),
-        }
+        header = json.dumps([self.fingerprint, self.tokens]).encode() + b"\n"
+        first_line = b"%s %d %s\n" % (FORMAT, VERSION, _checksum(header, self.data))
         try:
             with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
                 draft = Path(folder, "state")
                 with draft.open("wb") as file:
-                    file.writelines([json.dumps(header).encode(), b"\n", self.data])
+                    file.writelines([first_line, header, self.data])
+                    file.flush()
+                    os.fsync(file.fileno())  # Some file systems report a full disk only now.
                 draft.replace(path)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from error
@@ -45,27 +45,23 @@ class SavedState:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedState":
         try:
-            with open(path, "rb") as file:
-                if file.read(len(_OPENING)) != _OPENING:
+            with Path(path).open("rb") as file:
+                first_line = file.readline(_LONGEST_FIRST_LINE)
+                if not first_line.startswith(FORMAT):
                     raise UsageError(f"{path} is not a saved state")
-                line, data = _OPENING + file.readline(), file.read()
+                header, data = file.readline(), file.read()
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror}") from error
-        damaged = UsageError(f"{path} is damaged or cut short: evaluate the prompt and save it again")
-        try:
-            header = json.loads(line)
-            version = header["version"]
-            if version == VERSION:
-                state, checksum = cls(tuple(header["tokens"]), header["fingerprint"], data), header["sha256"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise damaged from error
-        if version != VERSION:
+        found = _FIRST_LINE.fullmatch(first_line)
+        if found and (version := int(found["version"])) != VERSION:
             raise UsageError(f"{path} has format version {version}, but this structgen reads version {VERSION}")
-        if state._checksum() != checksum:
-            raise damaged
-        return state
+        if not found or found["checksum"] != _checksum(header, data):
+            raise UsageError(f"{path} is damaged or cut short: evaluate the prompt and save it again")
+        fingerprint, tokens = json.loads(header)
+        return cls(tuple(tokens), fingerprint, data)
 
-    def _checksum(self) -> str:
-        digest = hashlib.sha256(json.dumps([self.fingerprint, self.tokens]).encode())
-        digest.update(self.data)
-        return digest.hexdigest()
+
+def _checksum(header: bytes, data: bytes) -> bytes:
+    digest = hashlib.sha256(header)
+    digest.update(data)
+    return digest.hexdigest().encode()

@@ -219,8 +219,8 @@ def test_a_wrong_or_damaged_state_is_refused(model, tmp_path):
     for data, cause in [
         (saved[:-9], "damaged"),
         (saved[:60], "damaged"),
-        (saved.replace(b'"tokens": [1,', b'"tokens": [2,'), "damaged"),
-        (saved.replace(b'"version": 1', b'"version": 9'), "version 9"),
+        (saved.replace(b", [1,", b", [2,", 1), "damaged"),
+        (saved.replace(b"state 1", b"state 9", 1), "version 9"),
         (b"GGUF", "not a saved state"),
     ]:
         path.write_bytes(data)
