@@ -2,15 +2,18 @@
 
 import json
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, time
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from structgen.frontends.pydantic_patterns import pattern_source
+from structgen.frontends.time_bounds import out_of_bounds
+
 _BOUNDS = ("ge", "gt", "le", "lt", "multiple_of")
-_INLINE_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 _MOST_LISTED_KEYS = 256
+_MOST_DECIMAL_DIGITS = 100
 
 
 class ExactJsonSchema(GenerateJsonSchema):
@@ -18,33 +21,23 @@ class ExactJsonSchema(GenerateJsonSchema):
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         result = super().str_schema(schema)
-        pattern = schema.get("pattern")
-        if isinstance(pattern, re.Pattern) and not pattern.pattern.startswith(("(?i", "(?m", "(?s", "(?x")):
-            flags = "".join(letter for flag, letter in _INLINE_FLAGS.items() if pattern.flags & flag)
-            result["pattern"] = f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
-        return result
+        return result | {"pattern": pattern_source(schema["pattern"])} if "pattern" in schema else result
 
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         """RFC 3339's date-time would make a model invent an offset that its text does not give."""
         zone = schema.get("tz_constraint")
         name = "iso-date-time" if zone is None else "date-time-local" if zone == "naive" else "date-time"
-        return {"type": "string", "format": name}
+        return {"type": "string", "format": name, **out_of_bounds(schema, datetime)}
 
     def time_schema(self, schema: core_schema.TimeSchema) -> JsonSchemaValue:
-        return {"type": "string", "format": "time" if schema.get("tz_constraint") == "aware" else "iso-time"}
+        name = "time" if schema.get("tz_constraint") == "aware" else "iso-time"
+        return {"type": "string", "format": name, **out_of_bounds(schema, time)}
 
     def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
         return {"type": "string", "format": "iso-duration"}
 
     def date_schema(self, schema: core_schema.DateSchema) -> JsonSchemaValue:
-        bounds: Any = schema
-        patterns = [
-            _dates_from(bounds[name] + timedelta(days), later=name in ("ge", "gt"))
-            for name, days in {"ge": 0, "gt": 1, "le": 0, "lt": -1}.items()
-            if isinstance(bounds.get(name), date)
-        ]
-        limits = {"allOf": [{"pattern": pattern} for pattern in patterns]} if patterns else {}
-        return {"type": "string", "format": "date", **limits}
+        return {"type": "string", "format": "date", **out_of_bounds(schema, date)}
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
         """Pydantic bounds only the numeric form, and counts digits in neither."""
@@ -104,22 +97,15 @@ class ExactJsonSchema(GenerateJsonSchema):
         return result if "discriminator" in result else {"anyOf": result["oneOf"]}
 
 
-def _dates_from(first: date, *, later: bool) -> str:
-    """A pattern for the dates from this one on, or back."""
-    written = first.isoformat()
-    options = [written]
-    for index, character in enumerate(written):
-        if character not in ("-", "9" if later else "0"):
-            digits = f"[{int(character) + 1}-9]" if later else f"[0-{int(character) - 1}]"
-            options.append(written[:index] + digits)
-    return f"^({'|'.join(options)})"
-
-
 def _decimal_layouts(digits: int | None, places: int | None) -> list[tuple[int | None, int | None]]:
     """The pairs of most digits before the point and most digits after it."""
+    if places is not None:
+        before = None if digits is None else min(max(digits - places, 0), _MOST_DECIMAL_DIGITS)
+        return [(before, min(places, digits or places, _MOST_DECIMAL_DIGITS))]
     if digits is None:
-        return [(None, places)]
-    return [(digits - after, after) for after in (range(digits + 1) if places is None else [min(places, digits)])]
+        return [(None, None)]
+    digits = min(digits, _MOST_DECIMAL_DIGITS)
+    return [(digits - after, after) for after in range(digits + 1)]
 
 
 def _decimal_number(before: int | None, after: int | None) -> JsonSchemaValue:

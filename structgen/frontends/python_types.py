@@ -6,11 +6,16 @@ import json
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from structgen.errors import GrammarError
 from structgen.frontends.json_schema import JsonSchema, Problem, ValidationError
+from structgen.frontends.json_schema.faults import too_deep
 from structgen.ir import Node
+from structgen.limits import LIMITS, Budget
+
+_TYPE_ARGUMENT = 50
+"""What Pydantic spends on one argument of a generic type, in the budget's elementary steps."""
 
 
 class _VerbatimMark:
@@ -29,17 +34,24 @@ class TypeSchema(JsonSchema):
     """The schema of any type that Pydantic can validate. `parse` gives an instance of the type."""
 
     def __init__(self, annotation: Any) -> None:
-        import pydantic
+        from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
+        from pydantic_core import SchemaError
 
+        from structgen.frontends.pydantic_patterns import linear_validator
         from structgen.frontends.pydantic_schema import ExactJsonSchema
         from structgen.frontends.typed_dicts import backported
 
         try:
-            self.adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(backported(annotation, {}))
+            self.adapter: TypeAdapter[Any] = TypeAdapter(backported(annotation, {}))
             source = self.adapter.json_schema(schema_generator=ExactJsonSchema)
-        except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation, NameError, TypeError) as error:
+            self._validator = linear_validator(self.adapter)
+        except (PydanticUserError, PydanticUndefinedAnnotation, NameError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise GrammarError(f"{annotation!r} has no JSON form: {cause}") from error
+        except SchemaError as error:
+            raise GrammarError(f"Pydantic refuses {annotation!r}: {error}") from error
+        except RecursionError:
+            raise too_deep() from None
         super().__init__(source)
 
     def validate(self, value: Any) -> None:
@@ -49,11 +61,23 @@ class TypeSchema(JsonSchema):
         import pydantic
 
         try:
-            value = self.adapter.validate_json(text)
+            value = self._validator.validate_json(text)
         except pydantic.ValidationError as error:
             raise ValidationError(_problems(error.errors(include_url=False), text), text) from error
         super().parse(text)  # Pydantic is laxer than the masks, and does not know json_schema_extra
         return value
+
+
+def _check_size(annotation: Any) -> None:
+    """Hashing, printing and Pydantic all go through a type's arguments as a tree, however many of them are shared."""
+    budget, pending = Budget(), [(annotation, 0)]
+    while pending:
+        part, depth = pending.pop()
+        budget.spend(_TYPE_ARGUMENT, "the type")
+        if depth > LIMITS.nesting:
+            raise LIMITS.exceeded("nesting", "the type")
+        if get_origin(part) is not Literal:
+            pending += [(argument, depth + 1) for argument in get_args(part)]
 
 
 def _problems(errors: list[Any], text: str) -> list[Problem]:
@@ -82,6 +106,7 @@ def _cached_schema(annotation: Any, spelling: str) -> TypeSchema:
 
 
 def _type_schema(annotation: Any) -> TypeSchema:
+    _check_size(annotation)
     try:
         hash(annotation)
     except TypeError:
