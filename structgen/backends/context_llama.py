@@ -6,6 +6,7 @@ llama.cpp aborts the process on an oversized batch or an unknown sequence, so th
 import ctypes
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,19 @@ SPARE_SEQUENCES = 32
 """Sequences beyond those of running requests, which hold cached prefixes."""
 SPARE_RECURRENT_SEQUENCES = 4
 """Fewer, since each recurrent sequence owns a whole state."""
+
+
+def _holding_interpreter(function: Any) -> Any:
+    """The same brief C function, called without letting other threads in. A busy one would keep each turn for 5 ms."""
+    return ctypes.PYFUNCTYPE(function.restype, *function.argtypes)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+_clear = _holding_interpreter(llama.llama_batch_ext_clear)
+_add_token = _holding_interpreter(llama.llama_batch_ext_add_token)
+_add_sequence = _holding_interpreter(llama.llama_batch_ext_add_seq)
+_set_position = _holding_interpreter(llama.llama_batch_ext_set_pos)
+_want_logits = _holding_interpreter(llama.llama_batch_ext_set_output_logits)
+_get_logits = _holding_interpreter(llama.llama_get_logits_ith)
 
 
 class LlamaContext:
@@ -93,15 +107,15 @@ class LlamaContext:
         batch, _ = self._batch, self._weights.handle  # which raises if the owner of a borrowed model has closed it
         if len(entries) > self.batch_size:
             raise ModelError(f"a pass of {len(entries)} tokens exceeds the batch size {self.batch_size}")
-        llama.llama_batch_ext_clear(batch)
+        _clear(batch)
         wanted = []
         for sequence, position, token, wants_logits, riders in entries:
-            index = llama.llama_batch_ext_add_token(batch, sequence, token)
-            if index < 0 or not all(llama.llama_batch_ext_add_seq(batch, index, rider) for rider in riders):
+            index = _add_token(batch, sequence, token)
+            if index < 0 or not all(_add_sequence(batch, index, rider) for rider in riders):
                 raise ModelError(f"llama.cpp refused token {token} in sequence {sequence}")
-            llama.llama_batch_ext_set_pos(batch, index, ctypes.pointer(llama.llama_pos(position)))
+            _set_position(batch, index, ctypes.pointer(llama.llama_pos(position)))
             if wants_logits:
-                llama.llama_batch_ext_set_output_logits(batch, index, True)
+                _want_logits(batch, index, True)
                 wanted.append(index)
         if self._threads is not None and self._threads.is_due():
             self._threads.update(read_load())
@@ -113,9 +127,8 @@ class LlamaContext:
         return [self._logits(index) for index in wanted]
 
     def _logits(self, index: int) -> Logits:
-        row = np.empty(self._width, np.float32)
-        ctypes.memmove(row.ctypes.data, llama.llama_get_logits_ith(self._handle, index), row.nbytes)
-        return row
+        row = ctypes.string_at(_get_logits(self._handle, index), self._width * ctypes.sizeof(ctypes.c_float))
+        return np.frombuffer(bytearray(row), np.float32)
 
     def copy(self, source: int, target: int, length: int) -> None:
         llama.llama_memory_seq_cp(self._memory, self._checked(source), self._checked(target), 0, length)

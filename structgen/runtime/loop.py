@@ -10,6 +10,7 @@ from structgen.runtime.errors import DecodeTimeoutError
 from structgen.runtime.lanes import Lanes
 from structgen.runtime.planning import LONGEST_DRAFT, Share, choose_guesses, draft_room, entries_of, plan
 from structgen.runtime.records import Stats, Usage
+from structgen.runtime.rota import Rota
 from structgen.runtime.task import Guess, Task
 
 
@@ -19,6 +20,7 @@ class DecodeLoop:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._curve = CostCurve()
+        self._rota = Rota()
         self.lanes = Lanes(context)
         self.stats = Stats()
 
@@ -73,12 +75,12 @@ class DecodeLoop:
 
     def _advance(self) -> None:
         lanes = self.lanes
-        shares, room = plan(lanes, self._curve, self._context.batch_size)
-        while not lanes.cache.make_room(sum(map(len, shares))):
+        while True:
+            shares, room = plan(self._rota.due(lanes.running), lanes, self._curve, self._context.batch_size)
+            if lanes.cache.make_room(size := sum(map(len, shares))):
+                break
             lanes.preempt()
             self.stats.preemptions += 1
-            shares, room = plan(lanes, self._curve, self._context.batch_size)
-        size = sum(map(len, shares))
         lanes.cache.make_room(size + min(room, LONGEST_DRAFT))
         room = min(room, self._context.size - lanes.cache.used - size)
         drafts = draft_room(shares, self._curve, room) if self._context.can_rewind else 0
@@ -92,11 +94,11 @@ class DecodeLoop:
         rows = iter(self._evaluate(entries, whole=whole))
         for share in shares:
             own_rows = [next(rows) for _ in range(share.ready * (len(share.tokens) + len(share.guesses)))]
-            with self._isolating(share.task):
+            with self._isolating(share.task), self._rota.timing(share.task):
                 self._take_steps(share, own_rows)
 
     def _guesses(self, task: Task, room: int, drafts: int) -> list[Guess]:
-        with self._isolating(task):
+        with self._isolating(task), self._rota.timing(task):
             if certain := task.script(room):
                 return certain
             if drafts and not task.options.repeatable:

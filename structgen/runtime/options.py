@@ -82,6 +82,8 @@ class Options:
     def __post_init__(self) -> None:
         for name, bounds in _RANGES.items():
             bounds.check(name, getattr(self, name))
+        for name in _SWITCHES:
+            check_switch(name, getattr(self, name))
         if not isinstance(self.logit_bias, Mapping | None):
             raise UsageError("logit_bias must map token ids to numbers")
         for token, bias in (self.logit_bias or {}).items():
@@ -108,6 +110,12 @@ class Options:
         return self if self.seed is None else dataclasses.replace(self, seed=self.seed + index * _SEED_STRIDE)
 
 
+def check_switch(name: str, value: object) -> None:
+    """A text such as "no" would count as true."""
+    if value not in (True, False):
+        raise UsageError(f"{name} must be True or False, not {value!r}")
+
+
 class _Range(NamedTuple):
     kind: type
     low: float = -math.inf
@@ -127,6 +135,7 @@ class _Range(NamedTuple):
 _HUGE = 1e6
 _SEED_STRIDE = 0x9E3779B97F4A7C15
 _NAMES = [field.name for field in dataclasses.fields(Options)]
+_SWITCHES = [field.name for field in dataclasses.fields(Options) if field.type is bool]
 _RANGES = {
     "max_tokens": _Range(Integral, 1, optional=True),
     "temperature": _Range(Real, 0, _HUGE),

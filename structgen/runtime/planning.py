@@ -40,9 +40,9 @@ class Share:
         return sum(map(len, self.tokens.values())) + sum(len(guess.tokens) for guess in self.guesses)
 
 
-def plan(lanes: Lanes, curve: CostCurve, batch_size: int) -> tuple[list[Share], int]:
+def plan(tasks: list[Task], lanes: Lanes, curve: CostCurve, batch_size: int) -> tuple[list[Share], int]:
     """The shares of the tokens that must be evaluated anyway, and the room that is left in the pass."""
-    pending = {task: {lane: lanes.pending(lane) for lane in own} for task, own in lanes.running.items()}
+    pending = {task: {lane: lanes.pending(lane) for lane in lanes.running[task]} for task in tasks}
     is_short = {task: sum(map(len, tokens.values())) <= _SHORT for task, tokens in pending.items()}
     if any(task.options.repeatable for task in pending):
         room = _FIXED_CHUNK

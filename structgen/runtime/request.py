@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from structgen.backends.context import Logits
 from structgen.engine import Matcher
+from structgen.errors import UsageError
 from structgen.runtime.options import Options
 from structgen.runtime.records import Token
 from structgen.runtime.state import SavedState
@@ -49,3 +50,11 @@ class Request:
     """An evaluated prompt that this one may begin like."""
     guesser: Callable[[bytes], Iterable[bytes]] | None = None
     """Given the answer so far, texts that may well come next. The first that the grammar allows becomes a draft."""
+    give_up: Callable[[Sequence[Token]], bool] | None = None
+    """Given the tokens so far, after each step: whether to end the answer now, as the token limit would."""
+
+    def __post_init__(self) -> None:
+        if not (self.hook is None or callable(self.hook)):
+            raise UsageError(f"hook must be a function, not {self.hook!r}")
+        if not isinstance(self.state, SavedState | None):
+            raise UsageError("state must be a SavedState; SavedState.load(path) reads one from a file")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from structgen.backends.context import Context, Logits
 from structgen.engine import Matcher, TokenTable
-from structgen.errors import ModelError, UsageError
+from structgen.errors import ModelError, StructgenError, UsageError
 from structgen.runtime.drafts import DraftRecord
 from structgen.runtime.errors import ContextOverflowError, DecodeCancelledError
 from structgen.runtime.job import Job, cancelling
@@ -52,15 +52,22 @@ class Scheduler:
     def submit_all(self, requests: Sequence[Request]) -> list[Job]:
         """Start all of the requests, or refuse them all. What their prompts share is evaluated once."""
         self._check_open()
-        for request in requests:
-            if request.state is not None and request.state.fingerprint != self._context.fingerprint:
-                raise UsageError(
-                    f"the state was saved with another model or other settings ({request.state.fingerprint}); "
-                    f"this one has {self._context.fingerprint}"
-                )
-        return self._enqueue(
-            [Writer(request, self._vocabulary, self.context_size, self._drafts) for request in requests]
-        )
+        writers: list[Writer] = []
+        try:
+            writers.extend(map(self._writer, requests))
+        except StructgenError as error:
+            if len(requests) > 1:
+                error.add_note(f"The request at index {len(writers)} was refused, so none was started.")
+            raise
+        return self._enqueue(writers)
+
+    def _writer(self, request: Request) -> Writer:
+        if request.state is not None and request.state.fingerprint != self._context.fingerprint:
+            raise UsageError(
+                f"the state was saved with another model or other settings ({request.state.fingerprint}); "
+                f"this one has {self._context.fingerprint}"
+            )
+        return Writer(request, self._vocabulary, self.context_size, self._drafts)
 
     def submit_scoring(
         self,
@@ -109,6 +116,7 @@ class Scheduler:
 
     def evaluate(self, prompt: Sequence[int], *, timeout: float | None = None) -> SavedState:
         """Evaluate a prompt, for any number of later requests in this process or another."""
+        self._check_open()
         tokens = checked_prompt("the prompt", prompt, len(self._vocabulary))
         if len(tokens) >= self.context_size:
             raise ContextOverflowError(len(tokens), self.context_size)
@@ -134,7 +142,7 @@ class Scheduler:
             raise ModelError("the model is closed")
 
     def _enqueue(self, tasks: Sequence[Task]) -> list[Job]:
-        self._check_open()
+        self._check_open()  # After a fork, the lock may be held for ever.
         with self._wakeup:
             self._check_open()
             self._arrivals += tasks

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import NamedTuple
 
+import numpy as np
+
 from structgen.backends.context import Logits
 from structgen.errors import UsageError
 from structgen.runtime.job import Job
@@ -34,6 +36,7 @@ class Task(abc.ABC):
         self.options = options
         self.state: SavedState | None = None
         self.deadline = math.inf if options.timeout is None else time.monotonic() + options.timeout
+        self.rests_until = 0.0
         self.finished = False
         self.reuses = options.reuse_prompt and not options.repeatable
         self.may_ride = self.reuses and len(prompts) == 1
@@ -69,11 +72,11 @@ class Task(abc.ABC):
 
 def checked_tokens(name: str, tokens: Sequence[int], vocabulary_size: int) -> list[int]:
     """The tokens as a list of ints. llama.cpp would abort on an id that is out of range."""
-    checked = list(tokens)
-    if not set(map(type, checked)) <= {int}:
-        if not all(isinstance(token, Integral) for token in checked):
-            raise UsageError(f"{name} must hold token ids")
-        checked = list(map(int, checked))
+    if isinstance(tokens, bytes) or not isinstance(tokens, Sequence | np.ndarray):
+        raise UsageError(f"{name} must be a list of token ids, not {type(tokens).__name__}")
+    if not all(issubclass(kind, Integral) and kind is not bool for kind in set(map(type, tokens))):
+        raise UsageError(f"{name} must hold token ids")
+    checked = list(map(int, tokens))
     for token in (min(checked, default=0), max(checked, default=0)):
         if not 0 <= token < vocabulary_size:
             raise UsageError(f"{name} has token {token}, but the vocabulary has {vocabulary_size:,} tokens")
@@ -81,6 +84,6 @@ def checked_tokens(name: str, tokens: Sequence[int], vocabulary_size: int) -> li
 
 
 def checked_prompt(name: str, tokens: Sequence[int], vocabulary_size: int) -> list[int]:
-    if not len(tokens):
+    if not (checked := checked_tokens(name, tokens, vocabulary_size)):
         raise UsageError(f"{name} is empty")
-    return checked_tokens(name, tokens, vocabulary_size)
+    return checked

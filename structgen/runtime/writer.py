@@ -39,6 +39,7 @@ class Writer(Task):
 
         self.state = request.state
         self._vocabulary, self._matcher, self._hook, self._record = vocabulary, matcher, request.hook, record
+        self._give_up = request.give_up
         self._sampler = Sampler(options)
         self._text = TextStream(options.stop_texts, self._may_stop_at)
         self._watch = RunWatch(prompts[0], vocabulary.pieces) if matcher is not None and options.curb_runs else None
@@ -102,6 +103,8 @@ class Writer(Task):
                 self._drafter.learn(len(self.answer), (choice, first))
             self._add([chosen, *(self._unasked(token, Origin.FORCED) for token in forced)])
         self._go_on()
+        if not self.finished and self._give_up is not None and self._give_up(self._written):
+            self._cut()
 
     def _with_forced(self, token: int) -> list[int]:
         if self._matcher is None or not self.options.force_tokens:

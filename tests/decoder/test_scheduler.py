@@ -1,15 +1,17 @@
 import asyncio
+import dataclasses
 import gc
 import random
 import threading
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from structgen.errors import ModelError, UsageError
+from structgen.errors import LimitError, ModelError, UsageError
 from structgen.grammar import Grammar
-from structgen.runtime import ContextOverflowError, DecodeCancelledError, DecodeTimeoutError
+from structgen.runtime import ContextOverflowError, DecodeCancelledError, DecodeTimeoutError, rota
 from structgen.runtime.costs import CostCurve
 
 
@@ -294,3 +296,46 @@ def test_the_curve_splits_passes_only_where_that_is_quicker():
             curve.record(size, seconds)
     assert [curve.first_pass(size) for size in (2, 3, 4, 8, 100)] == [1, 1, 4, 8, 100]
     assert (curve.seconds(2), curve.size_within(640)) == (24, 256)
+
+
+@pytest.mark.parametrize("crowd", [1, 4])
+def test_slow_tasks_together_get_a_small_share_of_the_time(rig, monkeypatch, crowd):
+    clock, one = SimpleNamespace(now=0.0, slow=0.0), rig()
+    monkeypatch.setattr(rota, "time", SimpleNamespace(thread_time=lambda: clock.now, monotonic=lambda: clock.now))
+
+    def slow_step(step):
+        clock.now += 0.1
+        clock.slow += 0.1 * (not quick_done.is_set())
+
+    def run_pass(entries):
+        clock.now += 0.02
+
+    def quick_step(step):
+        if step.remaining == 1:
+            quick_done.set()
+
+    one.context.before_pass, quick_done = run_pass, threading.Event()
+    requests = [one.request(bytes([n]), hook=slow_step, max_tokens=40, drafts=False) for n in range(crowd)]
+    jobs = one.scheduler.submit_all([*requests, one.request(hook=quick_step, max_tokens=400, drafts=False)])
+    assert [ids(job.result()) for job in jobs[:-1]] == [greedy(one.context.logits, [n], 40) for n in range(crowd)]
+    assert 0.1 < clock.slow / (400 * 0.02) < 0.4
+
+
+@pytest.mark.parametrize("drafts", [True, False])
+@pytest.mark.parametrize("method", ["sample_grammar", "forced_tokens", "accept_token", "remaining_length"])
+def test_a_limit_met_in_a_step_fails_only_that_request(rig, method, drafts):
+    class Limited:
+        def __init__(self, matcher):
+            self.matcher = matcher
+
+        def __getattr__(self, name):
+            if name == method and len(self.matcher.tokens) > 5:
+                raise LimitError("too many states")
+            return (lambda: Limited(self.matcher.copy())) if name == "copy" else getattr(self.matcher, name)
+
+    one = rig()
+    heavy, light = (one.request(grammar=Grammar.from_regex("[xy]{30}"), drafts=drafts) for _ in range(2))
+    failing, other = one.scheduler.submit_all([dataclasses.replace(heavy, matcher=Limited(heavy.matcher)), light])
+    with pytest.raises(LimitError):
+        failing.result()
+    assert other.result().text == one.run(grammar=Grammar.from_regex("[xy]{30}")).text

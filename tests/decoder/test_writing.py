@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import random
 import re
@@ -248,3 +249,10 @@ def test_alternatives_are_allowed_tokens_best_first(rig):
     assert token.alternatives[0] == (token.id, pytest.approx(token.logprob))
     assert sorted(other for other, _ in token.alternatives) == list(b"xyz")
     assert sum(np.exp(logprob) for _, logprob in token.alternatives) == pytest.approx(1)
+
+
+def test_giving_up_ends_the_answer_as_a_limit_would(rig):
+    one = rig("(xxxxxx)")
+    request = one.request(grammar=Grammar.from_regex(r"\([xy]*\)"), drafts=False)
+    completion = one.scheduler.submit(dataclasses.replace(request, give_up=lambda tokens: len(tokens) > 2)).result()
+    assert (completion.text, completion.finish_reason, completion.steered_from) == ("(xx)", "length", 3)

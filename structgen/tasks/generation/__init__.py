@@ -1,6 +1,7 @@
 """Generation: a prompt and an output type in, a result or a stream out."""
 
 from structgen.runtime import SavedState, Usage
+from structgen.tasks.generation.batches import BatchError
 from structgen.tasks.generation.fields import Field
 from structgen.tasks.generation.model import GeneratingModel
 from structgen.tasks.generation.prompts import GenerateKeywords, Prompt
@@ -8,6 +9,7 @@ from structgen.tasks.generation.results import InvalidOutputError, Result, Trunc
 from structgen.tasks.generation.streams import Event, Stream
 
 __all__ = [
+    "BatchError",
     "Event",
     "Field",
     "GenerateKeywords",

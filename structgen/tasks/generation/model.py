@@ -9,7 +9,8 @@ from structgen.backends.context_settings import ContextSettings
 from structgen.backends.sources import ModelSource
 from structgen.chat.templates import ChatTemplate, Prompter
 from structgen.errors import UsageError
-from structgen.runtime import SavedState, Scheduler, cancelling
+from structgen.runtime import SavedState, Scheduler
+from structgen.tasks.generation.batches import all_results, await_all_results
 from structgen.tasks.generation.prompts import (
     GenerateKeywords,
     Prompt,
@@ -92,8 +93,7 @@ class GeneratingModel:
     @overload
     async def agenerate(self, prompt: Prompt, output: Any, **options: Unpack[GenerateKeywords]) -> Result[Any]: ...
     async def agenerate(self, prompt: Prompt, output: Any = None, **options: Unpack[GenerateKeywords]) -> Result[Any]:
-        [result] = await self.asample(prompt, output, n=1, **options)
-        return result
+        return await (await asyncio.to_thread(self.stream, prompt, output, **options))
 
     def stream(self, prompt: Prompt, output: Any = None, **options: Unpack[GenerateKeywords]) -> Stream[Any]:
         """Start an answer and follow it, with `for` or `async for`."""
@@ -105,23 +105,23 @@ class GeneratingModel:
         self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[GenerateKeywords]
     ) -> list[Result[Any]]:
         """`n` answers from one evaluation of the prompt. The temperature is 1 unless given."""
-        return _results(self._start([prompt], output, n, _varied(n, options)))
+        return all_results(self._start([prompt], output, n, _varied(n, options)))
 
     async def asample(
         self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[GenerateKeywords]
     ) -> list[Result[Any]]:
-        return await _aresults(await asyncio.to_thread(self._start, [prompt], output, n, _varied(n, options)))
+        return await await_all_results(await asyncio.to_thread(self._start, [prompt], output, n, _varied(n, options)))
 
     def generate_all(
         self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[GenerateKeywords]
     ) -> list[Result[Any]]:
-        """An answer for each prompt, in order, decoded side by side."""
-        return _results(self._start(prompts, output, 1, options))
+        """An answer for each prompt, in order, decoded side by side. A `BatchError` keeps those that succeeded."""
+        return all_results(self._start(prompts, output, 1, options))
 
     async def agenerate_all(
         self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[GenerateKeywords]
     ) -> list[Result[Any]]:
-        return await _aresults(await asyncio.to_thread(self._start, prompts, output, 1, options))
+        return await await_all_results(await asyncio.to_thread(self._start, prompts, output, 1, options))
 
     def start(
         self, prompt: Prompt, output: Any = None, *, n: int = 1, **options: Unpack[GenerateKeywords]
@@ -130,8 +130,8 @@ class GeneratingModel:
         return self._start([prompt], output, n, options)
 
     def _start(self, prompts: Iterable[Prompt], output: Any, n: int, options: Mapping[str, Any]) -> list[Stream[Any]]:
-        if isinstance(prompts, str):
-            raise UsageError("give a list of prompts, not one string")
+        if isinstance(prompts, str | bytes | Mapping) or not isinstance(prompts, Iterable):
+            raise UsageError(f"give a list of prompts, not one {type(prompts).__name__}")
         grammar = generation_grammar(output)
         requests = make_requests(self.prompter, prompts, grammar, n, options)
         return [Stream(job, grammar, self) for job in self.scheduler.submit_all(requests)]
@@ -152,13 +152,3 @@ class GeneratingModel:
 
 def _varied(samples: int, options: Mapping[str, Any]) -> Mapping[str, Any]:
     return options if samples == 1 else {"temperature": 1.0, **options}
-
-
-def _results(streams: list[Stream[Any]]) -> list[Result[Any]]:
-    with cancelling([stream.job for stream in streams]):
-        return [stream.result for stream in streams]
-
-
-async def _aresults(streams: list[Stream[Any]]) -> list[Result[Any]]:
-    with cancelling([stream.job for stream in streams]):
-        return [await stream for stream in streams]

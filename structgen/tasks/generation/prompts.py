@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias, cast
 
+import numpy as np
+
 from structgen.chat.messages import Message, with_system
 from structgen.chat.templates import Prompter
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.grammar import Grammar
 from structgen.runtime import Hook, OptionKeywords, Options, Request, SavedState
+from structgen.runtime.options import check_switch
 from structgen.tasks.generation.key_guesses import KeyGuesses
 from structgen.tasks.generation.schema_prompt import describe_schema
 
@@ -35,9 +38,11 @@ def generation_grammar(output: Any) -> Grammar | None:
 def prompt_tokens(
     prompter: Prompter, prompt: Prompt, grammar: Grammar | None, show_schema: bool, raw: bool
 ) -> list[int]:
+    check_switch("show_schema", show_schema)
+    check_switch("raw", raw)
     if isinstance(prompt, SavedState):
         return list(prompt.tokens)
-    if isinstance(prompt, list | tuple) and prompt and isinstance(prompt[0], Integral):
+    if isinstance(prompt, list | tuple | np.ndarray) and len(prompt) and isinstance(prompt[0], Integral):
         return list(cast(Sequence[int], prompt))
     if raw:
         if not isinstance(prompt, str):
@@ -62,8 +67,6 @@ def make_requests(
     rest = dict(keywords)
     show_schema, raw = rest.pop("show_schema", True), rest.pop("raw", False)
     negative, state, hook = (rest.pop(name, None) for name in ("negative_prompt", "state", "hook"))
-    if not isinstance(state, SavedState | None):
-        raise UsageError("state must be a SavedState; SavedState.load(path) reads one from a file")
     options = Options.of(rest)
     if grammar is None and not raw:
         options = dataclasses.replace(options, stop=options.stop_texts + prompter.stop)
