@@ -14,11 +14,14 @@ from structgen.server.chat import ChatAnswer
 from structgen.server.errors import ApiError, api_error
 from structgen.server.exchange import Exchange, Queue
 from structgen.server.metrics import Meter, registry_for
+from structgen.server.parsing import parse_body
 from structgen.server.settings import Settings
 from structgen.server.text import TextAnswer
 from structgen.server.uploads import content_of
 from structgen.server.wire import json_response
 from structgen.tasks.chat import ChattingModel
+
+_ROUTES = "This server has POST /v1/chat/completions and /v1/completions, and GET /v1/models, /health and /metrics"
 
 
 def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAPI:
@@ -33,12 +36,12 @@ def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAP
     @app.post("/v1/chat/completions")
     @app.post("/chat/completions")
     async def chat(request: Request) -> Response:
-        body = ChatBody.read(await content_of(request, settings.max_body_size))
+        body = parse_body(await content_of(request, settings.max_body_size), ChatBody)
         return Exchange(body, partial(ChatAnswer, body, model, settings), queue)
 
     @app.post("/v1/completions")
     async def complete(request: Request) -> Response:
-        body = TextBody.read(await content_of(request, settings.max_body_size))
+        body = parse_body(await content_of(request, settings.max_body_size), TextBody)
         return Exchange(body, partial(TextAnswer, body, model, settings), queue)
 
     @app.get("/v1/models")
@@ -50,8 +53,8 @@ def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAP
     async def one_model() -> Response:
         return json_response(card)
 
-    @app.get("/health")
-    @app.get("/v1/health")
+    @app.api_route("/health", methods=["GET", "HEAD"])
+    @app.api_route("/v1/health", methods=["GET", "HEAD"])
     async def health() -> Response:
         return json_response({"status": "ok"})
 
@@ -71,6 +74,6 @@ def create_app(model: ChattingModel, settings: Settings | None = None) -> FastAP
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        message = f"{error.detail}: {request.method} {request.scope['path']}"
+        message = f"{error.detail}: {request.method} {request.scope['path']}. {_ROUTES}"
         error = ApiError(message, error.status_code, headers=error.headers)
     return api_error(error).response()

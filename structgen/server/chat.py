@@ -5,14 +5,14 @@ from typing import Any
 
 from structgen.chat.events import ArgumentsDelta, CallStarted, ChatEvent, Reply, ReplyDone, TextDelta, ThinkingDelta
 from structgen.chat.messages import as_messages, with_system
-from structgen.chat.tools import Tool
+from structgen.chat.tools import Tool, ToolChoice
 from structgen.errors import GrammarError, UsageError
 from structgen.grammar import Grammar
 from structgen.runtime import Token
 from structgen.server.bodies import ChatBody
 from structgen.server.constraints import requested_grammar
 from structgen.server.errors import bad_field
-from structgen.server.sampling import generation_options
+from structgen.server.sampling import UNSET, generation_options
 from structgen.server.settings import Settings
 from structgen.server.shown import shows_schema
 from structgen.server.wire import Json, ending, envelope, text_of, usage_of
@@ -31,19 +31,20 @@ class ChatAnswer:
         self._body, self._model = body, model
         grammar = requested_grammar(body)
         messages, prefill = _conversation(body, grammar)
+        tools, tool_choice = _tools(body)
         self._stream = model.stream_chat(
             messages,
             n=body.n,
             prefill=prefill,
             output=grammar,
             show_schema=_needs_outline(body, messages, grammar),
-            tools=[_tool(index, spec) for index, spec in enumerate(body.tools)],
-            tool_choice=body.tool_choice,
+            tools=tools,
+            tool_choice=tool_choice,
             parallel_tool_calls=body.parallel_tool_calls,
             thinking=_thinking(body, can_think=bool(model.prompter.turn.thinking_start)),
             template_variables=_template_variables(body),
             logprobs=body.top_logprobs if body.logprobs else None,
-            **generation_options(body, settings),
+            **generation_options(body, settings, model.vocabulary),
         )
 
     def close(self) -> None:
@@ -60,13 +61,16 @@ class ChatAnswer:
         for index in range(self._body.n):
             yield head | {"choices": [{"index": index, "delta": {"role": "assistant"}, "finish_reason": None}]}
         async for event in self._stream:
-            yield head | {"choices": [{"index": event.sample, "finish_reason": None} | self._change(event)]}
+            if self._body.include_reasoning or not isinstance(event, ThinkingDelta):
+                yield head | {"choices": [{"index": event.sample, "finish_reason": None} | self._change(event)]}
         if self._body.stream_options.include_usage:
             usage = usage_of([reply.usage for reply in await self._stream], self._body.n)
             yield head | {"choices": [], "usage": usage}
 
     def _choice(self, index: int, reply: Reply) -> Json:
         message = reply.message | ({"content": None} if reply.tool_calls and not reply.content else {})
+        if (thinking := message.pop("reasoning_content", None)) and self._body.include_reasoning:
+            message |= _reasoning(thinking)
         return {"index": index, "message": message, "logprobs": self._logprobs(reply.logprobs)} | _ending(reply)
 
     def _change(self, event: ChatEvent) -> Json:
@@ -74,7 +78,7 @@ class ChatAnswer:
             case TextDelta():
                 return {"delta": {"content": event.text}, "logprobs": self._logprobs(event.logprobs)}
             case ThinkingDelta():
-                return {"delta": {"reasoning_content": event.text}}
+                return {"delta": _reasoning(event.text)}
             case CallStarted():
                 call = {"id": event.id, "type": "function", "function": {"name": event.name, "arguments": ""}}
                 return {"delta": {"tool_calls": [{"index": event.index, **call}]}}
@@ -95,6 +99,11 @@ class ChatAnswer:
         return {"content": content}
 
 
+def _reasoning(text: str) -> Json:
+    """Under llama-server's name and under vLLM's."""
+    return {"reasoning_content": text, "reasoning": text}
+
+
 def _scored(piece: bytes, logprob: float) -> Json:
     return {"token": text_of(piece), "logprob": logprob, "bytes": list(piece)}
 
@@ -105,7 +114,7 @@ def _ending(reply: Reply) -> Json:
 
 def _conversation(body: ChatBody, grammar: Grammar | None) -> tuple[list[dict[str, Any]], str]:
     """The messages to answer, and the text that the answer goes on from."""
-    messages = as_messages(body.messages)
+    messages = as_messages([{"reasoning_content": given.get("reasoning"), **given} for given in body.messages])
     if (form := body.response_format) and form.json_schema and form.json_schema.description:
         messages = with_system(messages, form.json_schema.description)
     *earlier, last = messages
@@ -128,6 +137,22 @@ def _needs_outline(body: ChatBody, messages: Sequence[dict[str, Any]], grammar: 
     return not shows_schema(asked, grammar.schema)
 
 
+def _tools(body: ChatBody) -> tuple[list[Tool], ToolChoice]:
+    tools = [_tool(index, spec) for index, spec in enumerate(body.tools)]
+    match body.tool_choice:
+        case {"type": "allowed_tools", "allowed_tools": {"mode": "auto" | "required" as mode, "tools": list(allowed)}}:
+            by_name = {tool.name: tool for tool in tools}
+            return [_allowed_tool(entry, by_name) for entry in allowed], mode
+    return tools, body.tool_choice
+
+
+def _allowed_tool(entry: Any, tools: dict[str, Tool]) -> Tool:
+    match entry:
+        case {"function": {"name": str(name)}} if name in tools:
+            return tools[name]
+    raise bad_field("tool_choice", f"{entry!r:.80} names none of the tools")
+
+
 def _tool(index: int, spec: dict[str, Any]) -> Tool:
     try:
         return Tool.of(spec)
@@ -136,7 +161,7 @@ def _tool(index: int, spec: dict[str, Any]) -> Tool:
 
 
 def _thinking(body: ChatBody, can_think: bool) -> bool | int | None:
-    if body.thinking_budget is not None:
+    if body.thinking_budget not in (None, UNSET):
         name, wish = "thinking_budget_tokens", body.thinking_budget or False
     elif body.reasoning_effort is not None:
         name, wish = "reasoning_effort", THINKING_BUDGETS[body.reasoning_effort]

@@ -71,9 +71,8 @@ class Exchange(Response):
         if response is not None:
             await response(scope, receive, send)
         else:
-            await StreamingResponse(self._events(answer), 200, _STREAM_HEADERS, "text/event-stream").stream_response(
-                send
-            )
+            events = StreamingResponse(self._events(answer), 200, _STREAM_HEADERS, "text/event-stream")
+            await events.stream_response(send)
 
     async def _events(self, answer: Answer) -> AsyncIterator[bytes]:
         try:

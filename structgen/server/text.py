@@ -28,7 +28,7 @@ class TextAnswer:
             raise bad_field("prompt", "it is empty")
         self._body, self._model = body, model
         self._head = envelope("text_completion", "cmpl", model.name)
-        grammar, options = requested_grammar(body), generation_options(body, settings)
+        grammar, options = requested_grammar(body), generation_options(body, settings, model.vocabulary)
         self._streams: list[Stream[Any]] = []
         self._prompts: list[str] = []
         with ExitStack() as started:

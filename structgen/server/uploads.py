@@ -11,6 +11,8 @@ from structgen.server.errors import ApiError
 from structgen.server.wire import encoded
 
 _LINGER = 5
+_LONGEST_SILENCE = 60
+"""Seconds. A client that promised a longer body than it has would otherwise wait for ever."""
 
 
 async def content_of(request: Request, limit: int) -> bytes:
@@ -18,10 +20,15 @@ async def content_of(request: Request, limit: int) -> bytes:
         raise _TooLarge(limit)
     content = bytearray()
     try:
-        async for part in request.stream():
-            content += part
-            if len(content) > limit:
-                raise _TooLarge(limit)
+        async with asyncio.timeout(_LONGEST_SILENCE) as silence:
+            async for part in request.stream():
+                silence.reschedule(asyncio.get_running_loop().time() + _LONGEST_SILENCE)
+                content += part
+                if len(content) > limit:
+                    raise _TooLarge(limit)
+    except TimeoutError:
+        message = f"the body broke off after {len(content):,} bytes"
+        raise ApiError(message, 408, headers={"Connection": "close"}) from None
     except ClientDisconnect:
         raise ApiError("the client left before it had sent the body") from None
     return bytes(content)

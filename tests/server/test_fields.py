@@ -11,6 +11,11 @@ from tests.server.support import CHAT, CITY, HELLO, TEXT, WEATHER
 OSLO, ROME = '{"city": "Oslo", "rank": 1}', '{"city": "Rome", "rank": 2}'
 
 
+def only(mode, name):
+    allowed = [{"type": "function", "function": {"name": name}}]
+    return {"type": "allowed_tools", "allowed_tools": {"mode": mode, "tools": allowed}}
+
+
 def call(arguments):
     return f'<tool_call>\n{{"name": "weather", "arguments": {arguments}}}\n</tool_call>'
 
@@ -58,7 +63,10 @@ def test_every_way_to_give_a_grammar(stage, path, fields):
         ({"temprature": 1}, "temprature"),
         ({"audio": {"voice": "alloy"}}, "audio"),
         ({"store": True}, "store"),
-        ({"ignore_eos": True}, "ignore_eos"),
+        ({"dry_multiplier": 0.8, "dry_base": 1.75}, "dry_multiplier"),
+        ({"stop_token_ids": [500]}, "stop_token_ids"),
+        ({"top_k": 2.5}, "top_k"),
+        ({"tools": [WEATHER], "tool_choice": only("required", "other")}, "tool_choice"),
         ({"modalities": ["text", "audio"]}, "modalities"),
         ({"functions": [WEATHER["function"]]}, "functions"),
         ({"temperature": "hot"}, "temperature"),
@@ -68,7 +76,8 @@ def test_every_way_to_give_a_grammar(stage, path, fields):
         ({"n": 10**9}, "n"),
         ({"max_tokens": 0}, "max_tokens"),
         ({"max_tokens": 1, "json_schema": CITY}, "max_tokens"),
-        ({"max_tokens": 5, "max_completion_tokens": 6}, "max_tokens"),
+        ({"n_predict": 0}, "n_predict"),
+        ({"n": 1, "n_cmpl": 2}, "n_cmpl"),
         ({"stop": [""]}, "stop.0"),
         ({"stop": ["x"] * 100}, "stop"),
         ({"logit_bias": {"word": 1}}, "logit_bias"),
@@ -136,6 +145,62 @@ def test_labels_nulls_and_features_that_are_switched_off_are_taken(stage):
     assert stage.send(CHAT, "\ufeff".encode() + json.dumps({"messages": HELLO}).encode()).content == "Hi there."
 
 
+LLAMA_SERVER_DEFAULTS = {
+    "n_predict": -1,
+    "n_keep": 0,
+    "n_probs": 0,
+    "n_cmpl": 1,
+    "min_keep": 0,
+    "top_n_sigma": -1.0,
+    "mirostat": 0,
+    "dry_multiplier": 0.0,
+    "dry_base": 1.75,
+    "dry_allowed_length": 2,
+    "dry_sequence_breakers": ["\n", ":"],
+    "xtc_probability": 0.0,
+    "xtc_threshold": 0.1,
+    "dynatemp_range": 0.0,
+    "dynatemp_exponent": 1.0,
+    "reasoning_budget_tokens": -1,
+    "reasoning_format": "auto",
+    "id_slot": -1,
+    "grammar_lazy": False,
+    "stop": "",
+}
+VLLM_DEFAULTS = {
+    "echo": False,
+    "add_special_tokens": False,
+    "skip_special_tokens": True,
+    "spaces_between_special_tokens": True,
+    "priority": 0,
+    "min_tokens": 0,
+    "stop_token_ids": [2],
+    "include_reasoning": True,
+    "top_k": 20.0,
+    "stream_options": {"include_usage": True, "continuous_usage_stats": False},
+}
+
+
+@pytest.mark.parametrize("fields", [LLAMA_SERVER_DEFAULTS, VLLM_DEFAULTS])
+def test_a_client_may_spell_out_its_servers_defaults(stage, fields):
+    assert stage.chat(**fields).content == "Hi there."
+
+
+def test_the_least_of_several_token_limits_holds(stage):
+    assert stage.chat(max_tokens=2, max_completion_tokens=9, n_predict=-1).data["usage"]["completion_tokens"] == 2
+
+
+def test_end_tokens_can_be_ignored(stage):
+    assert stage.chat(ignore_eos=True, max_tokens=9).data["usage"]["completion_tokens"] == 9
+
+
+def test_the_choice_of_tools_can_be_narrowed(stage, actor):
+    actor.script = call(OSLO)
+    tools = [WEATHER, {"type": "function", "function": {"name": "wait"}}]
+    message = stage.chat(tools=tools, tool_choice=only("required", "wait")).data["choices"][0]["message"]
+    assert [made["function"]["name"] for made in message["tool_calls"]] == ["wait"]
+
+
 def test_a_token_is_banned_in_either_spelling(stage, actor):
     first = actor.vocabulary.spell(b"Hi there.")[0]
     for bias in ({str(first): -100}, [[first, False]]):
@@ -177,8 +242,17 @@ def test_reasoning_is_apart_from_the_constrained_content(stage, actor):
     message = stage.chat(json_schema=CITY).data["choices"][0]["message"]
     assert (message["reasoning_content"], message["content"]) == ("It is cold.", OSLO)
     deltas = [event["choices"][0]["delta"] for event in stage.chat(json_schema=CITY, stream=True).events]
-    for key in ("role", "reasoning_content", "content"):
+    for key in ("role", "reasoning_content", "reasoning", "content"):
         assert "".join(delta.get(key, "") for delta in deltas) == message[key]
+
+
+def test_reasoning_can_be_withheld_and_sent_back(stage, actor):
+    actor.script = "<think>\nIt is cold.\n</think>\n\nSnow."
+    for stream in (False, True):
+        text = stage.chat(include_reasoning=False, stream=stream).text
+        assert ("Snow" in text, "cold" in text) == (True, False)
+    stage.chat([*HELLO, {"role": "assistant", "content": "Hi", "reasoning": "A greeting."}, *HELLO])
+    assert "A greeting." in actor.seen
 
 
 def test_reasoning_can_be_bounded_or_switched_off(stage, actor):

@@ -101,9 +101,34 @@ def test_body_size_tokens_and_time_have_limits(actor):
         assert server.chat(stream=True).events[-1]["error"]["code"] == "timeout"
 
 
-def test_a_schema_past_a_limit_is_refused(stage):
-    reply = stage.chat(guided_regex="(" * 5000 + ")" * 5000)
-    assert (reply.status, "nesting" in reply.error["message"]) == (400, True)
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"guided_regex": "(" * 5000 + ")" * 5000}, "limit nesting"),
+        ({"guided_json": '{"items":' * 50_000 + "{}" + "}" * 50_000}, "limit nesting"),
+        ({"guided_regex": "((a{1000}){1000}){1000}"}, "limit"),
+        ({"json_schema": {"type": "string", "pattern": r"^(a+)+\1$"}}, "back-reference"),
+    ],
+)
+def test_a_source_past_a_limit_is_refused(stage, fields, cause):
+    reply = stage.chat(**fields)
+    assert (reply.status, cause in reply.error["message"]) == (400, True)
+
+
+def test_so_is_a_body_that_nests_too_deeply(stage):
+    reply = stage.send(CHAT, '{"json_schema":' + '{"items":' * 50_000 + "{}" + "}" * 50_001)
+    assert (reply.status, "nests too deeply" in reply.error["message"]) == (400, True)
+
+
+def test_a_pattern_that_makes_re_backtrack_is_answered(stage, actor):
+    actor.script = '"' + "a" * 40 + '"'
+    assert stage.chat(json_schema={"type": "string", "pattern": "^((a+)+b|a*)$"}).content == actor.script
+
+
+def test_a_body_that_breaks_off_is_not_awaited_for_ever(stage, monkeypatch):
+    monkeypatch.setattr("structgen.server.uploads._LONGEST_SILENCE", 0.05)
+    reply = stage.send(CHAT, b"{", {"Content-Length": "100"})
+    assert (reply.status, reply.error["message"]) == (408, "the body broke off after 1 bytes")
 
 
 def test_a_full_queue_gives_429_until_there_is_room(actor):
@@ -167,5 +192,6 @@ def test_metrics_count_by_route_and_not_by_path(stage):
     used = stage.chat().data["usage"]["completion_tokens"]
     assert stage.metric("structgen_generated_tokens_total") == tokens + used
     assert stage.metric("structgen_request_seconds_count", route=CHAT) > 0
-    assert (stage.send("/nowhere").error["message"], stage.send(CHAT).status) == ("Not Found: GET /nowhere", 405)
+    assert stage.send("/nowhere").error["message"].startswith(f"Not Found: GET /nowhere. This server has POST {CHAT}")
+    assert (stage.send(CHAT).status, stage.send("/health", method="HEAD").status) == (405, 200)
     assert "nowhere" not in stage.send("/metrics").text
