@@ -3,10 +3,10 @@
 import codecs
 from collections.abc import Sequence
 
-from structgen.chat import patterns
-from structgen.chat.nudges import Nudges
-from structgen.chat.reader import ReplyReader
-from structgen.chat.reply_grammar import ReplyShape, Thinking
+from structgen.chat.fallback.nudges import Nudges
+from structgen.chat.formats import patterns
+from structgen.chat.grammar.reply import ReplyShape, Thinking
+from structgen.chat.reading.reader import ReplyReader
 from structgen.runtime import Hook, Step
 
 _DEFAULT_BUDGET = 2048

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from structgen.chat.call_formats import FALLBACK
-from structgen.chat.fallback import Shortlist, with_examples
+from structgen.chat.fallback.nudges import Nudges, PunctuationTokens
+from structgen.chat.fallback.prompt import Shortlist, with_examples
+from structgen.chat.formats.calls import FALLBACK
+from structgen.chat.formats.turns import TurnFormat
+from structgen.chat.grammar.reply import ReplyShape, Speech, Thinking
 from structgen.chat.guard import Markup
 from structgen.chat.messages import Message, paragraphs
-from structgen.chat.nudges import Nudges, PunctuationTokens
-from structgen.chat.reply_grammar import ReplyShape, Speech, Thinking
 from structgen.chat.signatures import Signature
 from structgen.chat.templates import Prompter, thinking_variables
 from structgen.chat.tool_support import ToolSupport, with_arguments_as_text
 from structgen.chat.tools import ToolChoice, apply_choice
 from structgen.chat.transcript import as_plain_turns, describe_tool, write_calls
-from structgen.chat.turn_formats import TurnFormat
 from structgen.errors import UsageError
 from structgen.grammar import Grammar
 

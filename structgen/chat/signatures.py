@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
-from structgen.chat.patterns import NAME
+from structgen.chat.formats.patterns import NAME
 from structgen.errors import GrammarError, StructgenError, UsageError
 from structgen.frontends.json_schema import JsonSchema
 from structgen.frontends.python_types import TypeSchema

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from structgen.backends.vocabulary import Vocabulary
-from structgen.chat import patterns
+from structgen.chat.formats import patterns
+from structgen.chat.formats.turns import turn_format
 from structgen.chat.guard import Guard, unwedged
 from structgen.chat.messages import Message, as_messages, merge_neighbours
-from structgen.chat.turn_formats import turn_format
 from structgen.errors import UsageError
 
 if TYPE_CHECKING:

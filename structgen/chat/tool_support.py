@@ -8,10 +8,10 @@ from typing import Any
 
 import regex
 
-from structgen.chat import patterns
-from structgen.chat.call_formats import CALL_FORMATS, FALLBACK, CallFormat
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import CALL_FORMATS, FALLBACK, CallFormat
+from structgen.chat.grammar.pattern_nodes import pattern_node
 from structgen.chat.messages import Message, as_messages
-from structgen.chat.pattern_nodes import pattern_node
 from structgen.chat.templates import Prompter, TemplateError
 from structgen.ir import NEVER
 

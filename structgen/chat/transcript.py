@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from structgen.chat import patterns
-from structgen.chat.call_formats import CallFormat
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import CallFormat
 from structgen.chat.guard import Guard, Markup
 from structgen.chat.messages import Message, merge_neighbours, paragraphs
 

@@ -9,13 +9,13 @@ import re
 import sys
 from pathlib import Path
 
-from structgen.chat import patterns
-from structgen.chat.call_formats import FALLBACK
 from structgen.chat.conversation import Conversations
 from structgen.chat.events import ArgumentsDelta
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import FALLBACK
+from structgen.chat.grammar.reply import ReplyShape, reply_grammar
 from structgen.chat.messages import as_messages
-from structgen.chat.reader import ReplyReader
-from structgen.chat.reply_grammar import ReplyShape, reply_grammar
+from structgen.chat.reading.reader import ReplyReader
 from structgen.chat.templates import Prompter, TemplateError
 from structgen.chat.tool_support import with_arguments_as_text
 from structgen.chat.tools import as_tools

@@ -3,7 +3,7 @@
 import pytest
 
 from structgen.chat.events import CallStarted
-from structgen.chat.fallback import Shortlist
+from structgen.chat.fallback.prompt import Shortlist
 from structgen.chat.messages import as_messages
 from structgen.chat.tools import as_tools
 from tests.chat.scripts import Script

@@ -6,15 +6,15 @@ import random
 import jsonschema
 import pytest
 
-from structgen.chat import patterns
-from structgen.chat.call_formats import CALL_FORMATS, FALLBACK
 from structgen.chat.conversation import Conversations
 from structgen.chat.events import TextDelta, ThinkingDelta
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import CALL_FORMATS, FALLBACK
+from structgen.chat.formats.turns import TURN_FORMATS, TurnFormat
+from structgen.chat.grammar.reply import ReplyShape, Speech, Thinking, reply_grammar
 from structgen.chat.messages import as_messages
-from structgen.chat.reply_grammar import ReplyShape, Speech, Thinking, reply_grammar
 from structgen.chat.templates import Prompter
 from structgen.chat.tools import as_tools
-from structgen.chat.turn_formats import TURN_FORMATS, TurnFormat
 from structgen.engine import Matcher
 from structgen.errors import UsageError
 from structgen.grammar import Grammar

@@ -7,8 +7,8 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
 
-from structgen.chat.call_formats import FALLBACK
 from structgen.chat.events import ChatEvent, Reply, ToolCall
+from structgen.chat.formats.calls import FALLBACK
 from structgen.chat.messages import FAILURE_PREFIX, Message, as_messages
 from structgen.chat.tools import ToolChoice, ToolSource, apply_choice, as_tools
 from structgen.errors import StructgenError, UsageError

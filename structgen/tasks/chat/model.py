@@ -9,8 +9,8 @@ from typing import Any, Unpack
 from structgen.chat.coach import Coach
 from structgen.chat.conversation import Conversations
 from structgen.chat.events import Reply
+from structgen.chat.grammar.reply import reply_grammar
 from structgen.chat.messages import Message, as_messages, with_system
-from structgen.chat.reply_grammar import reply_grammar
 from structgen.chat.tools import ToolChoice, ToolSource, as_tools
 from structgen.engine import Matcher
 from structgen.errors import UsageError

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import AsyncIterator, Generator, Iterator
 from typing import Any, Literal
 
-from structgen.chat.call_formats import FALLBACK
 from structgen.chat.coach import Coach
 from structgen.chat.events import ChatEvent, Reply, ReplyDone, TextDelta, ThinkingDelta
-from structgen.chat.reader import ReplyReader
-from structgen.chat.reply_grammar import ReplyShape
+from structgen.chat.formats.calls import FALLBACK
+from structgen.chat.grammar.reply import ReplyShape
+from structgen.chat.reading.reader import ReplyReader
 from structgen.errors import StructgenError
 from structgen.runtime import Chunk, Completion, Job, Origin, Token, cancelling
 from structgen.tasks.generation.results import InvalidOutputError, read_result

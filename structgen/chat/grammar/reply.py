@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 
 from structgen.backends.vocabulary import Vocabulary
-from structgen.chat import patterns
-from structgen.chat.arguments import Arguments
-from structgen.chat.call_formats import CallFormat
-from structgen.chat.pattern_nodes import free_of, pattern_node
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import CallFormat
+from structgen.chat.formats.turns import TurnFormat
+from structgen.chat.grammar.arguments import Arguments
+from structgen.chat.grammar.pattern_nodes import free_of, pattern_node
 from structgen.chat.signatures import Signature
-from structgen.chat.turn_formats import TurnFormat
 from structgen.grammar import Grammar
 from structgen.ir import NEVER, SKIP, Lazy, Node, choice, lexeme, literal, repeated, sequence
 

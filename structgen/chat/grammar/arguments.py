@@ -5,10 +5,10 @@ from functools import cached_property
 
 from structgen.automata import ANY_TEXT, NOTHING, CharSet, chars, complement, concat, intersection, repeat, text
 from structgen.backends.vocabulary import Vocabulary
-from structgen.chat import patterns
-from structgen.chat.call_formats import CallFormat, Pairs
-from structgen.chat.pattern_nodes import free_of, pattern_node
-from structgen.chat.respelling import Respelling, decoded, strings_of, without_strings
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import CallFormat, Pairs
+from structgen.chat.grammar.pattern_nodes import free_of, pattern_node
+from structgen.chat.grammar.respelling import Respelling, decoded, strings_of, without_strings
 from structgen.chat.signatures import Signature
 from structgen.engine import Parser
 from structgen.errors import UsageError

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from structgen.chat.fallback.relevance import Wording
 from structgen.chat.messages import Message, paragraphs
-from structgen.chat.relevance import Wording
 from structgen.chat.signatures import Signature
 from structgen.chat.transcript import describe_tool
 

@@ -5,12 +5,12 @@ import re
 import secrets
 from contextlib import suppress
 
-from structgen.chat import patterns
-from structgen.chat.call_formats import Pairs
 from structgen.chat.events import ArgumentsDelta, CallStarted, ChatEvent, TextDelta, ThinkingDelta, ToolCall
-from structgen.chat.literals import as_json, read_literal, read_raw_string
-from structgen.chat.reply_grammar import ReplyShape, Thinking
-from structgen.chat.scanning import Emit, Scanner, UnfinishedError, Waiting
+from structgen.chat.formats import patterns
+from structgen.chat.formats.calls import Pairs
+from structgen.chat.grammar.reply import ReplyShape, Thinking
+from structgen.chat.reading.literals import as_json, read_literal, read_raw_string
+from structgen.chat.reading.scanning import Emit, Scanner, UnfinishedError, Waiting
 from structgen.chat.signatures import Signature
 
 _BLANK = f"[{patterns.WHITESPACE}]"

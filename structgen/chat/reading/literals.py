@@ -3,8 +3,8 @@
 import json
 import re
 
-from structgen.chat.call_formats import GEMMA_QUOTE
-from structgen.chat.scanning import Emit, Scanner, Waiting
+from structgen.chat.formats.calls import GEMMA_QUOTE
+from structgen.chat.reading.scanning import Emit, Scanner, Waiting
 
 PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 

@@ -19,9 +19,9 @@ from structgen.automata import (
     text,
     union,
 )
-from structgen.chat.call_formats import GEMMA_QUOTE, Dialect
-from structgen.chat.literals import PYTHON_CONSTANTS, as_json
-from structgen.chat.pattern_nodes import free_of
+from structgen.chat.formats.calls import GEMMA_QUOTE, Dialect
+from structgen.chat.grammar.pattern_nodes import free_of
+from structgen.chat.reading.literals import PYTHON_CONSTANTS, as_json
 from structgen.ir import (
     NEVER,
     SKIP,

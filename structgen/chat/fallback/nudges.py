@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from structgen.backends.vocabulary import Vocabulary
-from structgen.chat.fallback import Shortlist
+from structgen.chat.fallback.prompt import Shortlist
 from structgen.chat.messages import FAILURE_PREFIX, Message
 
 _CALL_OFFSET = -1.5

@@ -2,7 +2,7 @@
 
 from structgen.automata import ANY_TEXT, CharSet, Term, chars, complement, concat, repeat, text, union
 from structgen.backends.vocabulary import Vocabulary
-from structgen.chat import patterns
+from structgen.chat.formats import patterns
 from structgen.ir import NEVER, Node, Tokens, lexeme, sequence
 
 _HOLES = {

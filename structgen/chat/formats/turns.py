@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from structgen.chat import patterns
+from structgen.chat.formats import patterns
 
 
 @dataclass(frozen=True, slots=True)

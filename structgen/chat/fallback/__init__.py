@@ -1,0 +1,1 @@
+"""Tool calls for a model that was never taught them."""

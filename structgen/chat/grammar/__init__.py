@@ -1,0 +1,1 @@
+"""From a format, tools and an output to the grammar of a reply."""
