@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from structgen.automata import CharSet, Term
 from structgen.ir.graphs import coarsest_classes
-from structgen.limits import LIMITS, Budget
+from structgen.limits import Budget
+
+_STEPS_PER_STATE = 20
+_char_set = lru_cache(maxsize=256)(CharSet)
+"""The states of an automaton have the same few classes over and over."""
 
 Edges = list[tuple[CharSet, Term]]
 
@@ -23,7 +28,7 @@ def edges_of(moves: Iterable[tuple[int, int, Term]]) -> Edges:
     spans: dict[Term, list[tuple[int, int]]] = {}
     for low, high, target in moves:
         spans.setdefault(target, []).append((low, high))
-    return [(CharSet(ranges), target) for target, ranges in spans.items()]
+    return [(_char_set(tuple(ranges)), target) for target, ranges in spans.items()]
 
 
 def partition(sets: Iterable[CharSet]) -> list[CharSet]:
@@ -47,10 +52,9 @@ def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budg
     for state in states:
         if is_leaf(state):
             continue
-        if len(edges) >= LIMITS.states:
-            raise LIMITS.exceeded("states", "writing a pattern as plain rules")
-        edges[state] = edges_of(state.moves())
-        budget.spend(2 + 2 * len(edges[state]), on="writing a pattern as plain rules")
+        moves = state.moves()
+        edges[state] = edges_of(moves)
+        budget.spend(_STEPS_PER_STATE + 2 * len(moves), on="writing a pattern as plain rules")
         states.extend(target for _, target in edges[state] if target not in seen)
         seen.update(target for _, target in edges[state])
     labels = {members for leaving in edges.values() for members, _ in leaving}

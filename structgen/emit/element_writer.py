@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from structgen.automata import CharSet
-from structgen.emit.gbnf_writer import listed_ranges, rules_in_order
-from structgen.emit.rules import Atom, Counted, PlainRule, Symbol, TokenSet
+from structgen.emit.fitting import listed_ranges
+from structgen.emit.rules import Atom, Counted, PlainRule, Symbol, TokenSet, rules_in_order
 from structgen.errors import GrammarError
 from structgen.ir.elements import ElementType, GrammarElement
+from structgen.limits import Budget
 
 _END = GrammarElement(ElementType.END)
 _ALT = GrammarElement(ElementType.ALT)
@@ -21,6 +22,7 @@ class _Writer:
     def __init__(self, rules: list[PlainRule]) -> None:
         self.rules: list[list[GrammarElement]] = [[] for _ in rules]
         self._indexes = {rule: index for index, rule in enumerate(rules)}
+        self._budget = Budget()
         self._stars: dict[Atom, GrammarElement] = {}
         self._chains: dict[Atom, list[GrammarElement]] = {}
         for index, rule in enumerate(rules):
@@ -36,6 +38,7 @@ class _Writer:
             return list(self._atom(symbol))
         body, low, high = symbol
         once = list(self._atom(body))
+        self._budget.spend(len(once) * low, on="writing out counted repeats as element rules")
         if high is None:
             if body not in self._stars:
                 self._stars[body] = self._optional([*once, GrammarElement(ElementType.RULE_REF, len(self.rules))])
@@ -47,6 +50,7 @@ class _Writer:
         return once * low + chain[: high - low][-1:]
 
     def _optional(self, elements: list[GrammarElement]) -> GrammarElement:
+        self._budget.spend(2 + len(elements), on="writing out counted repeats as element rules")
         self.rules.append([*elements, _ALT, _END])
         return GrammarElement(ElementType.RULE_REF, len(self.rules) - 1)
 

@@ -1,7 +1,8 @@
-"""Keeps plain rules inside the limits of llama.cpp's loader."""
+"""Keeps plain rules inside the limits of llama.cpp, and clear of its faults."""
 
 from collections import defaultdict
 
+from structgen.automata import CharSet
 from structgen.emit.rules import (
     Atom,
     Counted,
@@ -9,11 +10,12 @@ from structgen.emit.rules import (
     PlainRule,
     Symbol,
     TokenSet,
-    atom_of,
+    atoms_of,
     counted,
     left_corners,
     nullable_rules,
     reachable,
+    substituted,
     unrolled,
 )
 from structgen.errors import GrammarError
@@ -27,6 +29,15 @@ _DEEPEST_CORNER = 120
 """llama.cpp follows 256 leftmost references, and a repeat adds one to each of ours."""
 _MOST_CORNER_PATHS = 20_000_000
 """Its check for left recursion walks every path of leftmost references."""
+
+
+def listed_ranges(members: CharSet) -> tuple[bool, tuple[tuple[int, int], ...]]:
+    """Whether to negate a class, and the ranges to list; none if it holds every character.
+
+    Only ASCII is ever negated: llama.cpp rejects the first bytes of a character whose neighbour is excluded.
+    """
+    others = (~members).ranges
+    return (True, others) if not others or others[-1][1] < 0x80 else (False, members.ranges)
 
 
 def fit(start: PlainRule, budget: Budget) -> None:
@@ -66,25 +77,17 @@ def _separate_token_sets(start: PlainRule) -> None:
     """llama.cpp factors a common start out of alternatives, one rule deep, and aborts if that cuts a token set."""
     rules = reachable(start)
     alike: defaultdict[int, set[TokenSet]] = defaultdict(set)
-    for atom in (atom_of(symbol) for rule in rules for option in rule.options for symbol in option):
+    for atom in (atom for rule in rules for atom in atoms_of(rule)):
         if isinstance(atom, TokenSet) and atom.ranges:
             alike[atom.ranges[0][0]].add(atom)
-    hidden: dict[Symbol, Symbol] = {
+    hidden: dict[Atom, PlainRule] = {
         tokens: PlainRule("tokens", [(PlainRule("tokens", [(tokens,)], is_named=True),)], is_named=True)
         for sets in alike.values()
         if len(sets) > 1
         for tokens in sets
     }
     for rule in rules if hidden else ():
-        rule.options = [
-            tuple(
-                symbol._replace(body=atom_of(hidden.get(symbol.body, symbol.body)))
-                if isinstance(symbol, Counted)
-                else hidden.get(symbol, symbol)
-                for symbol in option
-            )
-            for option in rule.options
-        ]
+        rule.options = substituted(rule, hidden)
 
 
 def _flatten_corners(start: PlainRule, budget: Budget) -> None:
@@ -110,7 +113,7 @@ def _flatten_corners(start: PlainRule, budget: Budget) -> None:
                     rule.options.append(option)
                     continue
                 opened = [way for way in _opened(option) if way not in seen]
-                budget.spend(len(opened), on="flattening a long chain of rules")
+                budget.spend(sum(map(len, opened)), on="flattening a long chain of rules")
                 seen.update(opened)
                 options.extend(opened)
         depths[rule] = depth(rule.options)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from structgen.automata import CharSet
-from structgen.emit.fitting import MOST_REPEATS
+from structgen.emit.fitting import MOST_REPEATS, listed_ranges
 from structgen.emit.names import unique_names
-from structgen.emit.rules import Atom, Counted, PlainRule, Symbol, TokenSet, references
+from structgen.emit.rules import Atom, Counted, PlainRule, Symbol, TokenSet, references, rules_in_order
 from structgen.ir.graphs import bottom_up
 
 _LONGEST_GROUP = 100
@@ -20,26 +20,6 @@ _NAME_MARK = "\0"
 """Stands for a rule's name until it is known which rules keep a line. Text has this character escaped."""
 
 
-def listed_ranges(members: CharSet) -> tuple[bool, tuple[tuple[int, int], ...]]:
-    """Whether to negate a class, and the ranges to list; none if it holds every character.
-
-    Only ASCII is ever negated: llama.cpp rejects the first bytes of a character whose neighbour is excluded.
-    """
-    others = (~members).ranges
-    return (True, others) if not others or others[-1][1] < 0x80 else (False, members.ranges)
-
-
-def rules_in_order(start: PlainRule) -> list[PlainRule]:
-    """The start, then each rule in the order of first use."""
-    rules, seen = [start], {start}
-    for rule in rules:
-        for used in references(rule):
-            if used not in seen:
-                seen.add(used)
-                rules.append(used)
-    return rules
-
-
 def write_gbnf(start: PlainRule, notes: Iterable[str]) -> str:
     rules = rules_in_order(start)
     uses = Counter(used for rule in rules for used in references(rule))
@@ -48,7 +28,7 @@ def write_gbnf(start: PlainRule, notes: Iterable[str]) -> str:
     for rule in bottom_up(rules, lambda rule: [used for used in references(rule) if used in single]):
         lines[rule] = _Line(rule, lines, single)
     names = unique_names([rule for rule in rules if rule in lines])
-    comments = [f"# {' '.join(note.split())}\n" for note in notes]
+    comments = [f"# {_escaped(note, _ESCAPES)}\n" for note in notes]
     return "".join(comments + [lines[rule].finished(name, names) for rule, name in names.items()])
 
 
@@ -92,7 +72,7 @@ class _Line:
 
 def _terminal(atom: Atom) -> str:
     if isinstance(atom, str):
-        return '"' + "".join(_character(character, _LITERAL_ESCAPES) for character in atom) + '"'
+        return '"' + _escaped(atom, _LITERAL_ESCAPES) + '"'
     if isinstance(atom, TokenSet):
         ids = ",".join(str(low) if low == high else f"{low}-{high}" for low, high in atom.ranges)
         return "!" * atom.negated + (atom.piece or f"<[{ids}]>")
@@ -106,6 +86,10 @@ def _terminal(atom: Atom) -> str:
         spans.remove("\\x2D")
         spans.append("-")
     return f"[{'^' * negated}{''.join(spans)}]" if spans else "."
+
+
+def _escaped(text: str, escapes: dict[str, str]) -> str:
+    return "".join(_character(character, escapes) for character in text)
 
 
 def _character(character: str, escapes: dict[str, str]) -> str:

@@ -19,6 +19,7 @@ from structgen.emit.rules import (
     Symbol,
     TokenSet,
     atom_of,
+    atoms_of,
     reachable,
     trim,
     unrolled,
@@ -32,8 +33,7 @@ _ANYHOW = -1
 
 def without_guards(start: PlainRule, budget: Budget) -> PlainRule:
     rules = reachable(start)
-    atoms = (atom_of(symbol) for rule in rules for option in rule.options for symbol in option)
-    guards = dict.fromkeys(atom.chars for atom in atoms if isinstance(atom, Guard))
+    guards = dict.fromkeys(atom.chars for rule in rules for atom in atoms_of(rule) if isinstance(atom, Guard))
     if not guards:
         return start
     start.is_named = False  # the result takes over its line
@@ -57,7 +57,7 @@ class _Versions:
         is_stable = False
         while not is_stable:
             is_stable = True
-            budget.spend(len(rules), on="exporting look-ahead")
+            budget.spend(sum(2 + 2 * len(rule.options) for rule in rules), on="exporting look-ahead")
             for rule in rules:
                 first = reduce(or_, map(self._first, rule.options))
                 pending = frozenset().union(*map(self._trailing_guards, rule.options))

@@ -4,7 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
+from numbers import Integral
 
+from structgen.automata import NOTHING, intersection
 from structgen.emit.objects import ObjectRules
 from structgen.emit.rules import Atom, Builder, Counted, Guard, Option, PlainRule, TokenSet
 from structgen.emit.terms import TermRules
@@ -45,7 +48,7 @@ class Lowering:
         self.notes: dict[str, None] = {}
         self._export = options
         self._builder = Builder(budget)
-        self._terms = TermRules(self._builder, self.notes)
+        self._terms = TermRules(self._builder, self._note)
         self.start = self._builder.rule(root, partial(self._options, root), "root", is_named=True)
         self._builder.fill()
 
@@ -78,6 +81,9 @@ class Lowering:
             return [(self._atom(node.body), self._atom(node.outline))]
         raise GrammarError(f"cannot export a {type(node).__name__}")
 
+    def _note(self, difference: str) -> None:
+        self.notes[difference] = None
+
     def _widen(self, constraint: str) -> None:
         place = self._builder.context
         if not self._export.approximate:
@@ -85,25 +91,32 @@ class Lowering:
                 f"cannot export {place!r}: {constraint}, which llama.cpp's rules cannot say; "
                 "pass approximate=True to leave that out, and validate the output afterwards"
             )
-        self.notes[f"{place}: not enforced: {constraint}."] = None
+        self._note(f"{place}: not enforced: {constraint}.")
 
     def _members(self, node: Members) -> Iterable[Option]:
         needs_many_extras = bool(node.extras) and node.low > len(node.members) + 1
-        # A repeated key still parses to a valid object. A repeated member that is all key is a repeated item.
-        if node.high != 1 and any(extra.value is SKIP for extra in node.extras):
-            self._widen("its items must all differ (uniqueItems)")
-        elif needs_many_extras:
+        if needs_many_extras:
             self._widen(f"at least {node.low} keys must differ")
-        elif node.extras and node.high != 1:
-            self.notes["An undeclared key may be written twice."] = None
+        if node.extras and node.high != 1:
+            self._admit_repeats(node.extras)
         rules = ObjectRules(
             node, self._builder, self._atom, self._member, self._export.any_order_up_to, needs_many_extras
         )
         if rules.is_in_order and node.order != "declared":
-            self.notes[f"Where more than {self._export.any_order_up_to} keys are declared, they keep that order."] = (
-                None
-            )
+            self._note(f"Where more than {self._export.any_order_up_to} keys are declared, they keep that order.")
         return rules.options()
+
+    def _admit_repeats(self, extras: tuple[Extra, ...]) -> None:
+        """No rules can stop an undeclared key from repeating. Let it, if either value leaves the object valid."""
+        if any(extra.value is SKIP for extra in extras):  # all key, so it is an item of an array
+            self._widen("its items must all differ (uniqueItems)")
+        elif any(
+            needed.required and intersection(needed.key, other.key) is not NOTHING
+            for needed, other in permutations(extras, 2)
+        ):
+            self._widen("an undeclared key that it needs must not be repeated with another kind of value")
+        else:
+            self._note("An undeclared key may be written twice; the object is valid with either value.")
 
     def _member(self, member: Member) -> PlainRule:
         name = "other" if isinstance(member, Extra) else member.key.shortest().partition('"')[0]
@@ -117,7 +130,7 @@ class Lowering:
     def _tokens(self, node: Tokens) -> Iterable[Option]:
         token_id, ranges, pieces = self._export.token_id, node.ranges, node.pieces
         if token_id is not None:
-            ranges, pieces = (*ranges, *[(token, token) for token in map(token_id, pieces)]), ()
+            ranges, pieces = (*ranges, *[_id_range(piece, token_id) for piece in pieces]), ()
         sets = [TokenSet(ranges, negated=node.negated)] if ranges else []
         sets += [TokenSet((), piece, node.negated) for piece in pieces]
         for piece in pieces:
@@ -126,6 +139,13 @@ class Lowering:
         if node.negated and not sets:
             sets = [TokenSet(((LARGEST_VALUE, LARGEST_VALUE),), negated=True)]
         return [(tokens,) for tokens in sets]
+
+
+def _id_range(piece: str, token_id: Callable[[str], int]) -> tuple[int, int]:
+    token = token_id(piece)
+    if not isinstance(token, Integral) or not 0 <= int(token) <= LARGEST_VALUE:
+        raise GrammarError(f"token_id gave {token!r} for {piece!r}, which is not a token's id")
+    return int(token), int(token)
 
 
 def _telling_name(node: Node) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from structgen.errors import GrammarError
 from structgen.ir.graphs import bottom_up, derivable
 from structgen.limits import Budget
 
-_STEPS_PER_RULE = 4
-"""Each later pass visits the rule again."""
+_STEPS_PER_RULE, _STEPS_PER_SYMBOL = 8, 4
+"""A rule pays as it is made for all the passes that will visit it, so a grammar too large is refused early."""
 
 
 @dataclass(eq=False, slots=True)
@@ -68,14 +68,43 @@ def atom_of(symbol: Symbol) -> Atom:
     return symbol.body if isinstance(symbol, Counted) else symbol
 
 
+def atoms_of(rule: PlainRule) -> list[Atom]:
+    # Every pass comes here for every symbol, so `atom_of` is written out.
+    return [symbol.body if isinstance(symbol, Counted) else symbol for option in rule.options for symbol in option]
+
+
+def substituted(rule: PlainRule, stand_ins: Mapping[Atom, PlainRule]) -> list[Option]:
+    """The rule's options, with some atoms replaced."""
+    return [
+        tuple(
+            Counted(stand_ins.get(symbol.body, symbol.body), symbol.low, symbol.high)
+            if isinstance(symbol, Counted)
+            else stand_ins.get(symbol, symbol)
+            for symbol in option
+        )
+        for option in rule.options
+    ]
+
+
 def references(rule: PlainRule) -> list[PlainRule]:
     """The rules in its body, once for each use."""
-    return [atom for option in rule.options for atom in map(atom_of, option) if isinstance(atom, PlainRule)]
+    return [atom for atom in atoms_of(rule) if isinstance(atom, PlainRule)]
 
 
 def reachable(start: PlainRule) -> list[PlainRule]:
     """The rules in use; outside cycles, each comes after those that it refers to."""
     return bottom_up([start], references)
+
+
+def rules_in_order(start: PlainRule) -> list[PlainRule]:
+    """The start, then each rule in the order of first use."""
+    rules, seen = [start], {start}
+    for rule in rules:
+        for used in references(rule):
+            if used not in seen:
+                seen.add(used)
+                rules.append(used)
+    return rules
 
 
 def _unavoidable(option: Option) -> list[Atom]:
@@ -88,6 +117,7 @@ def nullable_rules(rules: Iterable[PlainRule]) -> set[Atom]:
         (rule, [atom for atom in _unavoidable(option) if not isinstance(atom, Guard)])
         for rule in rules
         for option in rule.options
+        if not (option and isinstance(option[0], str | CharSet))  # most options, at no cost
     )
 
 
@@ -155,4 +185,5 @@ class Builder:
             rule, options = self._unfilled.pop()
             self.context = rule.name
             rule.options = list(options())
-            self.budget.spend(_STEPS_PER_RULE + len(rule.options), on="exporting the grammar")
+            symbols = sum(map(len, rule.options))
+            self.budget.spend(_STEPS_PER_RULE + _STEPS_PER_SYMBOL * symbols, on="exporting the grammar")

@@ -1,6 +1,6 @@
 """Terms to plain rules: by their structure where they have one, else as an automaton."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from structgen.automata import (
@@ -29,8 +29,8 @@ _WHITESPACE = CharSet.of(" \t\r\n\f\v")
 
 
 class TermRules:
-    def __init__(self, builder: Builder, notes: dict[str, None]) -> None:
-        self._builder, self._notes = builder, notes
+    def __init__(self, builder: Builder, note: Callable[[str], None]) -> None:
+        self._builder, self._note = builder, note
 
     def atom(self, term: Term, spelling: Spelling = _AS_IS) -> Atom:
         if isinstance(term, Text):
@@ -68,8 +68,7 @@ class TermRules:
         automaton = minimal_automaton(term, lambda _: False, self._builder.budget)
         rules = LengthRules(automaton, low, high, spelling, self._builder)
         if not rules.is_exact:
-            note = f"{self._builder.context}: texts of about {rules.high:,} characters and more are left out."
-            self._notes[note] = None
+            self._note(f"{self._builder.context}: texts of about {rules.high:,} characters and more are left out.")
         return rules.rest(automaton.start, 0)
 
     def _state(self, automaton: Automaton, state: Term, spelling: Spelling) -> Atom:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from os.path import commonprefix
 
 from structgen.automata import CharSet
-from structgen.emit.rules import Atom, Counted, Option, PlainRule, Symbol, reachable, references
+from structgen.emit.rules import Atom, Counted, Option, PlainRule, Symbol, reachable, references, substituted
 from structgen.ir.graphs import bottom_up, coarsest_classes, components
 
 _MOST_SPLICED = 32
@@ -130,27 +130,16 @@ def _merge_equal_rules(start: PlainRule) -> None:
     stand_in: dict[Atom, PlainRule] = {}
     known: dict[Hashable, PlainRule] = {}
 
-    def replaced(rule: PlainRule, names: dict[Atom, PlainRule]) -> list[Option]:
-        return [
-            tuple(
-                symbol._replace(body=names.get(symbol.body, symbol.body))
-                if isinstance(symbol, Counted)
-                else names.get(symbol, symbol)
-                for symbol in option
-            )
-            for option in rule.options
-        ]
-
     for group in components([start], references):
         for rule in group:
-            rule.options = replaced(rule, stand_in)
+            rule.options = substituted(rule, stand_in)
         if len(group) > 1:
             blank: dict[Atom, PlainRule] = dict.fromkeys(group, group[0])
-            shapes = {rule: (rule.is_named and rule.name, *replaced(rule, blank)) for rule in group}
+            shapes = {rule: (rule.is_named and rule.name, *substituted(rule, blank)) for rule in group}
             equal = coarsest_classes(shapes, lambda rule: [used for used in references(rule) if used in blank])  # noqa: B023
             stand_in.update((rule, first) for rule, first in equal.items() if rule is not start)
             for rule in group:
-                rule.options = replaced(rule, stand_in)
+                rule.options = substituted(rule, stand_in)
         elif group[0] is not start:
             (rule,) = group
             stand_in[rule] = twin = known.setdefault((rule.is_named and rule.name, *rule.options), rule)

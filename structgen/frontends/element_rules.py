@@ -10,7 +10,7 @@ from structgen.frontends.context_free import prune
 from structgen.frontends.folding import fold
 from structgen.ir import Node, Rule, Tokens, choice, lexeme, literal, sequence
 from structgen.ir.elements import LARGEST_VALUE, ElementType, GrammarElement
-from structgen.limits import LIMITS
+from structgen.limits import Budget
 
 _CLASS_OPENERS = (ElementType.CHAR, ElementType.CHAR_NOT)
 _SET_OPENERS = (ElementType.TOKEN, ElementType.TOKEN_NOT)
@@ -31,8 +31,7 @@ _Ranges = list[tuple[int, int]]
 def lower_rules(rules: Iterable[Iterable[GrammarElement | tuple[int, int]]], start_rule_index: int = 0) -> Node:
     """The language of one of the rules. An element is anything with `type` and `value`, or a pair of them."""
     listed = [_listed(elements, f"rule {index}") for index, elements in enumerate(_listed(rules, "the rules"))]
-    if sum(map(len, listed)) > LIMITS.source_size:
-        raise LIMITS.exceeded("source_size", "the number of elements")
+    Budget().spend(sum(map(len, listed)), on="the number of elements")
     if start_rule_index not in range(len(listed)):
         raise GrammarError(f"the start rule is {start_rule_index!r}, but {_rule_count(len(listed))}")
     nodes = [Rule(f"rule-{index}") for index in range(len(listed))]

@@ -5,7 +5,9 @@ wide loop is scanned against the whole vocabulary once for each text that follow
 `string` keeps a boundary after it, and all its uses share one scan.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from structgen.automata import EMPTY, Chars, CharSet, Concat, Repetition, Term, Text, chars, concat, repeat, union
 from structgen.frontends.context_free import leads_to, parts_of
@@ -78,7 +80,7 @@ class _Folder:
             if isinstance(node, Lexeme):
                 folded[node] = _Regular(node.term, is_broad=_is_broad(node.term))
             elif isinstance(node, Sequence):
-                folded[node] = _sequence([folded[part] for part in node.parts])
+                folded[node] = _sequence(list(self._with_runs_counted([folded[part] for part in node.parts])))
             elif isinstance(node, Choice):
                 folded[node] = self._choice([folded[option] for option in node.options])
             elif isinstance(node, Repeat):
@@ -86,6 +88,12 @@ class _Folder:
             else:
                 folded[node] = node
         return folded[body]
+
+    def _with_runs_counted(self, parts: list[_Folded]) -> Iterator[_Folded]:
+        """Element rules spell x{n} as n copies."""
+        for part, copies in groupby(parts):
+            count = len(list(copies))
+            yield from [self._repeat(part, count, count)] if count > _LONG_LOOP else [part] * count
 
     def _choice(self, options: list[_Folded]) -> _Folded:
         regular = [option for option in options if isinstance(option, _Regular) and option.depth < _DEEPEST_LEXEME]

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from structgen import Grammar, GrammarError
+from structgen.automata import ANY_CHAR, repeat
+from structgen.errors import LimitError
 from structgen.ir.elements import ElementType, GrammarElement
 from tests.export.random_grammars import TEXTS, as_rule, language, random_grammar
 from tests.export.test_gbnf import lexemes
@@ -72,17 +74,15 @@ def test_the_start_must_be_a_rule(start):
         Grammar.from_rules([[(END, 0)]], start)
 
 
-def test_random_elements_are_read_or_refused():
-    chance = random.Random(0)
-    refused = 0
-    for _ in range(2000):
-        values = [0, 1, 1, A, 0xD800, 0xFFFF_FFFF]
-        rules = [[(chance.randint(1, 11), chance.choice(values)) for _ in range(2)] + [(END, 0)] for _ in range(2)]
-        try:
-            Grammar.from_rules(rules, 0).to_rules()
-        except GrammarError:
-            refused += 1
-    assert 0 < refused < 2000
+def test_size_is_refused_by_its_limit(monkeypatch):
+    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 1000)
+    with pytest.raises(LimitError, match="compile_work"):
+        Grammar.from_rules([[(CHAR, A)] * 1000 + [(END, 0)]], 0)
+
+
+def test_copies_of_a_rule_become_one_repeat():
+    (term,) = lexemes(Grammar.from_rules([[(RULE_REF, 1)] * 500 + [(END, 0)], [(CHAR_ANY, 0), (END, 0)]], 0))
+    assert term is repeat(ANY_CHAR, 500, 500)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -154,6 +154,8 @@ def test_tokens_named_by_text_may_need_their_ids():
     with pytest.raises(GrammarError, match="pass token_id"):
         to_gbnf(Tokens(pieces=["[TOOL_CALLS]"]))
     assert to_gbnf(Tokens(pieces=["[TOOL_CALLS]"]), token_id={"[TOOL_CALLS]": 9}.get) == "root ::= <[9]>\n"
+    with pytest.raises(GrammarError, match="token_id gave None for '<think>'"):
+        to_gbnf(Tokens(pieces=["<think>"]), token_id={}.get)
 
 
 def test_a_check_is_refused_unless_approximate(stock):
@@ -175,6 +177,11 @@ def test_endless_and_explosive_sources_hit_a_limit(monkeypatch):
         to_gbnf(counting(0))
     with pytest.raises(LimitError, match="compile_work"):
         to_gbnf(lexeme(complement(python_pattern("[ab]*a[ab]{40}"))))
+    with pytest.raises(LimitError, match="compile_work"):
+        to_gbnf(lexeme(complement(python_pattern(r"\w*a\w{40}"))))
+    for source in f'root ::= "{"abc" * 1000}"{{2000}}', "root ::= " + " ".join(f'"{i}"{{0,2000}}' for i in range(20)):
+        with pytest.raises(LimitError, match=r"counted repeats.*compile_work"):
+            Grammar.from_gbnf(source).to_rules()
 
 
 def test_gbnf_keeps_its_rules():

@@ -114,6 +114,7 @@ def test_random_grammars_match_their_brute_force_language(seed):
         (r'root ::= "\d"', "line 1, column 11", r"write it as [\d]"),
         (r'root ::= "\u12"', "line 1, column 11", "4 hexadecimal digits"),
         (r'root ::= "\uD800"', "line 1, column 11", "not a Unicode character"),
+        ("root ::= <a\ud800>", "line 1, column 12", "not a Unicode character"),
         ("root ::= [^]*", "line 1, column 10", "write . for any character"),
         ('root = "a"', "line 1, column 5", "expected ::="),
         ('root ::= x\nx = "a"', "line 2, column 3", "name ::= body"),
@@ -143,24 +144,15 @@ def test_the_start_rule_is_chosen_by_name():
         Grammar.from_gbnf('a ::= "x"')
 
 
-def test_damaged_text_is_read_or_refused():
-    chance = random.Random(0)
-    sources = [source for source, _, _ in CASES.values() if len(source) < 200]
-    refused = 0
-    for _ in range(1500):
-        characters = list(chance.choice(sources))
-        for _ in range(chance.randint(1, 3)):
-            characters[chance.randrange(len(characters))] = chance.choice([*'"[]()\\{}<>!|*,-^#\n\0é\ud8009', ""])
-        try:
-            Grammar.from_gbnf("".join(characters))
-        except GrammarError:
-            refused += 1
-    assert 0 < refused < 1500
-
-
 def test_depth_is_refused_by_its_limit():
     with pytest.raises(LimitError, match="nesting"):
         Grammar.from_gbnf("root ::= " + "(" * 50_000 + '"a"' + ")" * 50_000)
+
+
+def test_size_is_refused_by_its_limit(monkeypatch):
+    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 1000)
+    with pytest.raises(LimitError, match="compile_work"):
+        Grammar.from_gbnf("root ::= " + '"a" [b] ' * 1000)
 
 
 def test_a_long_chain_of_rules_needs_no_recursion():

@@ -2,7 +2,7 @@
 
 import json
 import random
-from itertools import permutations
+from itertools import permutations, product
 
 import jsonschema
 import pytest
@@ -161,10 +161,48 @@ def test_unique_items_from_a_short_list_are_exact(stock):
     assert stock.accepts(gbnf, '[1, "b", "a"]', "[]", '["a", 1, "a"]') == [True, True, False]
 
 
+STRINGS_ONLY = {"additionalProperties": {"type": "string"}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        STRINGS_ONLY,
+        {"properties": {"a": True}, "minProperties": 2},
+        {"properties": {"a": True}, "maxProperties": 2, "minProperties": 1},
+        {"properties": {"a": True}, "not": {"maxProperties": 1}},
+        {"not": {"propertyNames": {"pattern": "^[ax]"}}},
+        {"not": {"properties": {"a": True}, "additionalProperties": False}},
+        {"patternProperties": {"x": {"type": "string"}}, "dependentRequired": {"y": ["a"]}},
+    ],
+)
+def test_a_repeated_key_leaves_a_valid_object_whichever_value_counts(schema, stock):
+    members = list(product("axy", [1, "s"]))
+    objects = [pairs for size in range(4) for pairs in product(members, repeat=size)]
+    texts = ["{" + ",".join(json.dumps(dict([pair]))[1:-1] for pair in pairs) + "}" for pairs in objects]
+    verdicts = stock.accepts(Grammar.from_json_schema(schema).to_gbnf(), *texts)
+    judge = jsonschema.Draft202012Validator(schema)
+    assert any(verdicts)
+    for pairs, is_accepted in zip(objects, verdicts, strict=True):
+        assert not is_accepted or (judge.is_valid(dict(pairs)) and judge.is_valid(dict(reversed(pairs)))), pairs
+
+
+def test_a_needed_value_that_a_repeat_could_replace_is_refused_unless_approximate(stock):
+    grammar = Grammar.from_json_schema({"type": "object", "not": STRINGS_ONLY})
+    with pytest.raises(GrammarError, match="must not be repeated"):
+        grammar.to_gbnf()
+    assert stock.accepts(grammar.to_gbnf(approximate=True), '{"x": 1, "y": "s"}', '{"y": "s"}') == [True, False]
+
+
+def test_a_key_cannot_break_the_comment_that_names_it(stock):
+    schema = {"properties": {"a\0\n\r\u2028": {"uniqueItems": True}}}
+    assert stock.loads(Grammar.from_json_schema(schema).to_gbnf(approximate=True))
+
+
 def test_differences_are_stated_at_the_top():
     schema = {"type": "object", "properties": dict.fromkeys("abcde", True)}
     assert Grammar.from_json_schema(schema).to_gbnf().splitlines()[:2] == [
-        "# An undeclared key may be written twice.",
+        "# An undeclared key may be written twice; the object is valid with either value.",
         "# Where more than 4 keys are declared, they keep that order.",
     ]
 

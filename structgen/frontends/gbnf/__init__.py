@@ -1,5 +1,6 @@
 """GBNF, llama.cpp's grammar notation, to the IR."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
@@ -24,6 +25,8 @@ def read_gbnf(source: str, start: str = "root", rules: Mapping[str, Node] | None
     if len(source) > LIMITS.source_size:
         raise LIMITS.exceeded("source_size", "the GBNF text")
     source = source.removeprefix("\ufeff")
+    if half := re.search("[\ud800-\udfff]", source):
+        raise syntax_error(source, half.start(), f"U+{ord(half[0]):04X} is not a Unicode character")
     parsed = Definitions(source)
     supplied = rules or {}
     for name, rule in parsed.rules.items():

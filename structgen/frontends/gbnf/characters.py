@@ -10,6 +10,7 @@ _HEX_ESCAPE = re.compile(
     r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})"
     r"|\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|u\{([0-9a-fA-F]{1,6})\})"
 )
+_PLAIN_TEXT = re.compile(r"""[^"'\\]+""")
 _HEX_DIGITS = {"x": 2, "u": 4, "U": 8}
 _CONTROL_ESCAPES = {"t": "\t", "r": "\r", "n": "\n", "f": "\f", "v": "\v", "b": "\b"}
 _CLASS_ESCAPES = {
@@ -24,6 +25,10 @@ def read_literal(source: str, start: int) -> tuple[str, int]:
     """The text of the literal whose opening quote is at `start`, and the offset after it."""
     quote, position, characters = source[start], start + 1, []
     while position < len(source) and source[position] != quote:
+        if plain := _PLAIN_TEXT.match(source, position):
+            characters.append(plain[0])
+            position = plain.end()
+            continue
         code, after = _read_character(source, position)
         if code > MAX_CODE or 0xD800 <= code <= 0xDFFF:
             raise syntax_error(source, position, f"U+{code:04X} is not a Unicode character")
