@@ -1,23 +1,20 @@
 """`structgen chat`: a conversation in the terminal."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from structgen.cli.exits import ExitCode
-from structgen.cli.generate import System, Trace
+from structgen.cli.generate import System, Trace, may_stream
 from structgen.cli.options import ModelOptions, OutputOptions, SamplingOptions
 from structgen.cli.terminal import say, show
-from structgen.errors import StructgenError, UsageError
+from structgen.cli.turns import INSTRUCTIONS, RESET, piped_turns, typed_turns
+from structgen.errors import StructgenError
 
 if TYPE_CHECKING:
     from structgen.chat.events import Reply
     from structgen.tasks.model import Model
-
-_GREETING = "/reset forgets the conversation, and /exit or Ctrl-D ends it. A line that ends in \\ goes on."
 
 
 def chat(
@@ -43,9 +40,9 @@ def chat(
     interactive, any_cut = sys.stdin.isatty(), False
     with model.load() as loaded:
         if interactive:
-            say(f"{loaded.name}. {_GREETING}")
-        for text in _turns(interactive):
-            if text == "/reset":
+            say(f"{loaded.name}. {INSTRUCTIONS}")
+        for text in typed_turns() if interactive else piped_turns():
+            if text == RESET:
                 history = opening
                 continue
             asked = [*history, {"role": "user", "content": text}]
@@ -62,26 +59,10 @@ def chat(
         raise Exit(ExitCode.CUT)
 
 
-def _turns(interactive: bool) -> Iterator[str]:
-    if interactive:
-        with contextlib.suppress(ImportError):
-            import readline  # noqa: F401  Importing it gives input() line editing and history.
-    prompt, continuation = ("> ", ". ") if interactive else ("", "")
-    try:
-        while (text := input(prompt).strip()) != "/exit":
-            while text.endswith("\\"):
-                text = f"{text[:-1]}\n{input(continuation).rstrip()}"
-            if text:
-                yield text
-    except EOFError:
-        return
-    except UnicodeDecodeError as error:
-        raise UsageError(f"standard input is not {error.encoding} text ({error.reason})") from None
-
-
 def _answer(model: "Model", messages: list[dict[str, Any]], options: dict[str, Any], trace: bool) -> "Reply":
     from structgen.chat.events import TextDelta, ThinkingDelta
 
+    live = may_stream(options["output"])
     with model.stream_chat(messages, **options) as stream:
         thinking = False
         for event in stream:
@@ -90,10 +71,13 @@ def _answer(model: "Model", messages: list[dict[str, Any]], options: dict[str, A
             elif thinking:
                 say("")
             thinking = isinstance(event, ThinkingDelta)
-            if isinstance(event, TextDelta):
+            if isinstance(event, TextDelta) and live:
                 show(event.text, end="")
         reply = stream.reply
-    show("")
+    if live:
+        show("")
+    else:
+        (say if reply.finish_reason == "length" else show)(reply.content)
     if reply.finish_reason == "length":
         cut = ", ".join(".".join(map(str, path)) for path in reply.cut_fields if path)
         say(f"A limit ended this answer{f', and decided {cut}' * bool(cut)}.", "yellow")

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from structgen.cli.exits import ExitCode
 from structgen.cli.options import SourceOptions
-from structgen.cli.terminal import name_of, read_text, say, show
+from structgen.cli.terminal import name_of, read_text, show
 from structgen.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def check(
     structgen check --regex '[0-9]{5}' --text 1234x
     """
     grammar = given.grammar()
-    unknown = grammar.report.unknown
-    failed = strict and bool(unknown)
+    failed = strict and bool(grammar.report.unknown)
     if files or text:
         texts = [("--text", each) for each in text or ()]
         saved = [named for path in files or () for named in _texts_in(path, lines)]
@@ -46,8 +45,6 @@ def check(
         show("The grammar is valid, and masks enforce all of it.")
     else:
         show(str(grammar.report) or "The schema has no keywords, so it allows any JSON value.")
-    for entry in unknown:
-        say(f"warning: {entry.pointer}/{entry.keyword} is not enforced. {entry.note}".rstrip(), "yellow")
     if failed:
         raise Exit(ExitCode.FAILED)
 

@@ -11,6 +11,7 @@ from structgen.cli.terminal import STANDARD_INPUT, read_text, say, show
 from structgen.errors import UsageError
 
 if TYPE_CHECKING:
+    from structgen.grammar import Grammar
     from structgen.tasks.generation import Stream
 
 System = Annotated[str | None, Option(help="A system message.")]
@@ -50,18 +51,21 @@ def generate(
     options = {"raw": raw, "show_schema": not hide_schema, **sampling.keywords()}
     if count > 1:
         options.setdefault("temperature", 1.0)
-    # A program that reads a constrained answer must never get one that a limit wrote.
-    live = grammar is None or sys.stdout.isatty()
     with model.load() as loaded:
         streams = loaded.start(messages, grammar, n=count, **options)
         for stream in streams:
-            _print(stream, live)
+            _print(stream, may_stream(grammar))
             if trace:
                 from structgen.cli.trace import print_trace
 
                 print_trace(stream.result.tokens, stream.result.usage, loaded.vocabulary.pieces)
     for stream in streams:
         stream.result.require_finished()
+
+
+def may_stream(grammar: "Grammar | None") -> bool:
+    """A program that reads a constrained answer must never get one that a limit wrote, so it waits for the end."""
+    return grammar is None or sys.stdout.isatty()
 
 
 def _prompt_text(prompt: str | None, files: list[Path]) -> str:

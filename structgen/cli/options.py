@@ -55,7 +55,14 @@ class ModelOptions:
 class SamplingOptions:
     max_tokens: Annotated[int | None, _in("Sampling", "By default, whatever the context leaves.", min=1)] = None
     temperature: Annotated[
-        float | None, _in("Sampling", "0, the default, takes the likeliest token.", "--temperature", "-t", min=0)
+        float | None,
+        _in(
+            "Sampling",
+            "0 takes the likeliest token. By default 0, or 1 with a filter or a seed.",
+            "--temperature",
+            "-t",
+            min=0,
+        ),
     ] = None
     top_k: Annotated[int | None, _in("Sampling", "Keep this many of the likeliest tokens.", min=0)] = None
     top_p: Annotated[float | None, _in("Sampling", "Keep this share of the probability.", min=0, max=1)] = None
@@ -66,7 +73,9 @@ class SamplingOptions:
     timeout: Annotated[float | None, _in("Sampling", "Seconds for each answer.", min=0)] = None
 
     def keywords(self) -> dict[str, Any]:
-        return _given(self)
+        given = _given(self)
+        # At temperature 0 these would do nothing.
+        return given if given.keys().isdisjoint(("top_k", "top_p", "min_p", "seed")) else {"temperature": 1.0} | given
 
 
 @dataclass(frozen=True)

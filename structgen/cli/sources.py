@@ -8,15 +8,17 @@ from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from structgen.errors import UsageError
+from structgen.cli.terminal import say
+from structgen.errors import GrammarError, UsageError
 
 if TYPE_CHECKING:
-    from structgen.frontends.json_schema import JsonSchema
+    from structgen.frontends.json_schema import JsonSchema, Report
     from structgen.grammar import Grammar
 
 _PYTHON_NAME = re.compile(r"(?P<module>.+\.py|\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
 _GRAMMAR_SUFFIXES = (".lark", ".gbnf", ".regex")
 _STARTED_SUFFIXES = (".lark", ".gbnf")
+_KEYWORDS_NAMED = 5
 
 
 def read_grammar(source: str, start: str | None = None) -> "Grammar":
@@ -29,7 +31,9 @@ def read_grammar(source: str, start: str | None = None) -> "Grammar":
         return Grammar.from_library(source, **options)
     if options and not source.lower().endswith(_STARTED_SUFFIXES):
         raise UsageError("--start names a rule of a Lark or GBNF grammar, and the source is neither")
-    return Grammar.from_file(source, **options) if is_file else Grammar.of(_output(source))
+    grammar = Grammar.from_file(source, **options) if is_file else Grammar.of(_output(source))
+    _point_out_unknown_keywords(grammar.report)
+    return grammar
 
 
 def read_schema(source: str) -> "JsonSchema":
@@ -38,7 +42,23 @@ def read_schema(source: str) -> "JsonSchema":
 
     if source.lower().endswith(_GRAMMAR_SUFFIXES):
         raise UsageError(f"{source} is a grammar, and this command needs a JSON Schema or a Python type")
-    return schema_for(Path(source) if os.path.exists(source) else _output(source))
+    schema = schema_for(Path(source) if os.path.exists(source) else _output(source))
+    _point_out_unknown_keywords(schema.report)
+    return schema
+
+
+def _point_out_unknown_keywords(report: "Report") -> None:
+    """JSON Schema ignores them, so a misspelt keyword is no constraint, and any data file is a schema of anything."""
+    from structgen.frontends.json_schema.keywords import Fate
+
+    unknown = [entry for entry in report.unknown if not entry.keyword.startswith("x-")]
+    if unknown and {entry.fate for entry in report} <= {Fate.UNKNOWN, Fate.ANNOTATION}:
+        words = ", ".join(entry.keyword for entry in unknown[:_KEYWORDS_NAMED])
+        raise GrammarError(f"this schema would allow any value: it has only unknown keywords, such as {words}")
+    for entry in unknown[:_KEYWORDS_NAMED]:
+        say(f"warning: {entry.pointer}/{entry.keyword} is not enforced. {entry.note}".rstrip(), "yellow")
+    if len(unknown) > _KEYWORDS_NAMED:
+        say(f"warning: nor are {len(unknown) - _KEYWORDS_NAMED:,} more; `structgen check` lists them", "yellow")
 
 
 def _output(source: str) -> Any:

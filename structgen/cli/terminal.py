@@ -1,7 +1,10 @@
 """Reading and writing text. Results go to standard output, and everything else to standard error."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 import typer
 
@@ -28,12 +31,18 @@ def name_of(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, or of standard input for `-`, with its line ends as `\\n`."""
+    with opened(path) as file:
+        return file.read()
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, or standard input for `-`, with its line ends as `\\n`."""
     source = sys.stdin.fileno() if path == STANDARD_INPUT else path
     try:
         with open(source, encoding="utf-8-sig", closefd=path != STANDARD_INPUT) as file:
-            return file.read()
+            yield file
     except UnicodeDecodeError as error:
-        raise UsageError(f"{name_of(path)} is not UTF-8 text ({error.reason} at byte {error.start})") from None
+        raise UsageError(f"{name_of(path)} is not UTF-8 text ({error.reason}); save it as UTF-8") from None
     except OSError as error:
         raise UsageError(f"cannot read {name_of(path)}: {error.strerror}") from None

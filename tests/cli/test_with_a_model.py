@@ -15,10 +15,6 @@ def test_the_model_options_reach_the_model(run, model_path):
     assert "the context holds 64" in run("generate", "word " * 64, *options).err
 
 
-def test_pull_prints_the_file(run, model_path):
-    assert run("pull", model_path).out == f"{model_path}\n"
-
-
 @pytest.mark.usefixtures("loaded")
 class TestGenerate:
     def test_a_schema_gives_one_line_of_json(self, run):
@@ -32,6 +28,11 @@ class TestGenerate:
     def test_several_answers_differ(self, run):
         lines = run("generate", "Pick a number.", "--regex", "[0-9]{4}", "-n", 4, "--seed", 1).out.split()
         assert len(lines) == 4 and len(set(lines)) > 1
+
+    def test_a_filter_turns_sampling_on(self, run):
+        arguments = ("generate", "Pick a number.", "--regex", "[0-9]{4}", "--top-k", 10)
+        assert run(*arguments, "--seed", 1) != run(*arguments, "--seed", 2)
+        assert run(*arguments, "--seed", 1, "-t", 0) == run(*arguments, "--seed", 2, "-t", 0)
 
     def test_a_cut_answer_never_reaches_a_pipe(self, run):
         code, out, err = run("generate", FRANCE, "--schema", CITY, "--max-tokens", 5)
@@ -63,6 +64,10 @@ class TestChat:
         assert code == 0
         assert second > first + third / 4 and third < first
 
-    def test_a_cut_answer_is_flagged(self, run):
-        code, _, err = run("chat", "--schema", CITY, "--max-tokens", 5, stdin=FRANCE)
-        assert (code, err) == (5, "A limit ended this answer, and decided capital.\n")
+    def test_a_cut_answer_never_reaches_a_pipe(self, run):
+        code, out, err = run("chat", "--schema", CITY, "--max-tokens", 5, stdin=FRANCE)
+        assert (code, out, err.splitlines()[-1]) == (5, "", "A limit ended this answer, and decided capital.")
+
+    def test_a_script_may_be_saved_on_windows_and_end_in_mid_turn(self, run):
+        talk = f"\ufeff/reset\r\n{FRANCE}\r\nAnd of Japan?\\"
+        assert run("chat", "--choice", "Paris", "--choice", "Tokyo", stdin=talk) == (0, "Paris\nTokyo\n", "")

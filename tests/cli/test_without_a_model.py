@@ -71,6 +71,7 @@ def test_a_schema_means_the_same_however_it_is_saved(run):
         saved("pet.json", text),
         saved("windows.JSON", text.replace("\n", "\r\n"), "utf-8-sig"),
         saved("pet.yaml", yaml.safe_dump(PET, sort_keys=False)),
+        saved("shouted.YAML", yaml.safe_dump(PET, sort_keys=False)),
     ]
     [(code, out, _)] = {run("sample", source, "--seed", 1) for source in sources}
     assert (code, len(out.splitlines())) == (0, 5)
@@ -130,6 +131,7 @@ def test_the_report_points_out_a_misspelt_keyword(run):
     assert (code, out.split()[:2]) == (0, ["/type", "masked"])
     assert "maxLength" in err
     assert run("check", source, "--strict").code == 1
+    assert run("sample", source).err == run("compile", source).err == err
 
 
 def test_check_says_where_each_text_fails(run):
@@ -160,6 +162,7 @@ def test_a_files_last_line_break_is_optional(run):
         (["check", "json:Pet"], 2, "json defines no Pet"),
         (["check", "json.py:Pet"], 2, "rename it"),
         (["check", '{"type": "strng"}'], 3, "/type"),
+        (["sample", '{"name": "Ada", "title": "Countess"}'], 3, "only unknown keywords, such as name"),
         (["sample", "--regex", "(a"], 3, "column"),
         (["compile", "--regex", "a", "-o", "no/folder.gbnf"], 2, "no/folder.gbnf"),
         (["generate", "Hi", "--json", "--regex", "a"], 2, "only one of"),
