@@ -9,6 +9,7 @@ from starlette.responses import Response
 from structgen.errors import DeadEndError, GrammarError, StructgenError, UsageError
 from structgen.runtime import ContextOverflowError, DecodeCancelledError, DecodeTimeoutError
 from structgen.server.wire import json_response
+from structgen.tasks.generation import InvalidOutputError
 
 _LONGEST_MESSAGE = 2000
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -52,6 +53,8 @@ def api_error(error: Exception, fields: Collection[str] = ()) -> ApiError:
         case UsageError() | GrammarError() | DeadEndError():
             words = str(error).replace("=", " ").replace("[", " ").split()
             return ApiError(str(error), param=next((word for word in words if word in fields), None))
+        case InvalidOutputError():
+            return ApiError(str(error), 422, code="invalid_output")
         case DecodeTimeoutError():
             return ApiError(str(error), 504, code="timeout")
         case DecodeCancelledError():

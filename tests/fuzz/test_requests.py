@@ -77,6 +77,6 @@ def test_no_request_gets_a_server_error(server, fuzz):
             holder[key] = copy.deepcopy(chance.choice(ODD_VALUES))
         reply = server.send(path, body)
         assert reply.status in (200, 400), body
-        assert not any(word in reply.text for word in ("server_error", "NaN,", "Infinity,")), body
+        assert not any(word in reply.text for word in ("server_error", "invalid_output", "NaN,", "Infinity,")), body
 
     fuzz(check, 150)
