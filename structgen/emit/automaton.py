@@ -1,5 +1,6 @@
 """Small automata for the terms that have no structure to copy: intersections, complements and machines."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +10,8 @@ from structgen.ir.graphs import coarsest_classes
 from structgen.limits import Budget
 
 _STEPS_PER_STATE = 20
+_STEPS_PER_SECOND = 400_000
+"""A term's moves can take a search of any size to prove, and only its processor time shows from here."""
 _char_set = lru_cache(maxsize=256)(CharSet)
 """The states of an automaton have the same few classes over and over."""
 
@@ -52,9 +55,11 @@ def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budg
     for state in states:
         if is_leaf(state):
             continue
+        started = time.thread_time()
         moves = state.moves()
+        searching = int((time.thread_time() - started) * _STEPS_PER_SECOND)
         edges[state] = edges_of(moves)
-        budget.spend(_STEPS_PER_STATE + 2 * len(moves), on="writing a pattern as plain rules")
+        budget.spend(max(_STEPS_PER_STATE + 2 * len(moves), searching), on="writing a pattern as plain rules")
         states.extend(target for _, target in edges[state] if target not in seen)
         seen.update(target for _, target in edges[state])
     labels = {members for leaving in edges.values() for members, _ in leaving}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from structgen.automata import MAX_CODE, CharSet
 from structgen.emit.rules import Atom, Builder, Counted, Option
@@ -35,7 +36,7 @@ class JsonSpelling(Spelling):
         return json.dumps(characters, ensure_ascii=False)[1:-1]
 
     def one_of(self, members: CharSet, builder: Builder) -> Atom:
-        if not members & _NEEDS_ESCAPE:
+        if not _needs_escapes(members):
             return members
         is_any = members == _EVERYTHING
         return builder.rule((self, members), lambda: self._options(members, builder), "char" * is_any, is_any)
@@ -47,6 +48,11 @@ class JsonSpelling(Spelling):
         escaped = _EVERYTHING if is_open and members == _EVERYTHING else members & _NEEDS_ESCAPE
         key = (self, escaped, is_open)
         yield "\\", builder.rule(key, lambda: _escapes(escaped, is_open, builder), "escape", is_named=True)
+
+
+@lru_cache(maxsize=256)
+def _needs_escapes(members: CharSet) -> bool:
+    return bool(members & _NEEDS_ESCAPE)
 
 
 def _escapes(members: CharSet, is_open: bool, builder: Builder) -> Iterator[Option]:
