@@ -15,14 +15,14 @@ Bars = frozenset[frozenset[str]]
 """The terminals that each way of being empty bars. No way at all means that the symbol cannot be empty."""
 PLAINLY_EMPTY: Bars = frozenset([frozenset()])
 _NEVER_EMPTY: Bars = frozenset()
+_NOWHERE: frozenset[Boundary] = frozenset()
 
 
-def barring(boundaries: Iterable[Boundary], bars: Bars) -> list[Boundary]:
-    return [
-        boundary._replace(barred=boundary.barred | names) if names else boundary
-        for boundary in boundaries
-        for names in bars
-    ]
+def barring(boundaries: frozenset[Boundary], bars: Bars) -> frozenset[Boundary]:
+    """The boundaries after a symbol that is empty in one of these ways."""
+    if bars == PLAINLY_EMPTY:
+        return boundaries
+    return frozenset(Boundary(end.required, end.trackers, end.barred | names) for end in boundaries for names in bars)
 
 
 def chained(first: Bars, second: Bars) -> Bars:
@@ -51,17 +51,13 @@ class Analysis:
 
         self._bars: dict[str, Bars] = {}
         self._first: dict[str, frozenset[Word]] = {}
-        self._last: dict[str, frozenset[Word]] = {}
-        self._exits: dict[str, frozenset[Boundary]] = {}
         self._settle(self._bars, self._bars_of)
         self._settle(self._first, lambda body: self._edge_words(body, self._first))
-        self._settle(self._last, lambda body: self._edge_words(body[::-1], self._last))
-        followers = self._followers()
-        self.lexicon = Lexicon(terminals + [terminal for gap in gaps for terminal in gap], followers, use_guards)
+        ignored = [terminal for gap in gaps for terminal in gap]
+        self.lexicon = Lexicon(terminals + ignored, self._followers() if use_guards else None)
         self.openings = self.lexicon.gap(productions.gap, self.lexicon.start).all_labels
         """The boundaries before the first word."""
-        self._word_exits = self._trace_words(productions.start, followers)
-        self._settle(self._exits, self._exits_of)
+        self._exits = self._trace_boundaries(productions.start)
 
     def bars(self, symbol: Symbol) -> Bars:
         if isinstance(symbol, str):
@@ -71,11 +67,16 @@ class Analysis:
     def first(self, symbol: Symbol) -> frozenset[Word]:
         return _words_of(symbol, self._first)
 
-    def exits(self, symbol: Symbol) -> frozenset[Boundary]:
-        """At least every boundary that a text of the symbol, other than the empty one, can end at."""
-        if isinstance(symbol, Barrier):
-            return frozenset()
-        return self._exits[symbol] if isinstance(symbol, str) else self._word_exits[symbol]
+    def exits(self, symbol: Symbol, before: frozenset[Boundary]) -> frozenset[Boundary]:
+        """At least every boundary at which a text of the symbol ends. For a rule, they come from all its uses."""
+        if isinstance(symbol, Word):
+            return self.lexicon.exits(symbol, before)
+        filled = self.filled_exits(symbol) if isinstance(symbol, str) else _NOWHERE
+        return filled | barring(before, bars) if (bars := self.bars(symbol)) else filled
+
+    def filled_exits(self, rule: str) -> frozenset[Boundary]:
+        """The exits of the rule's texts other than the empty one."""
+        return self._exits[rule]
 
     def _settle(self, facts: dict[str, frozenset[T]], of_body: Callable[[Sequence[Symbol]], Iterable[T]]) -> None:
         """Fills `facts` with the least sets that hold what each of a rule's productions gives."""
@@ -106,28 +107,35 @@ class Analysis:
                 break
         return words
 
-    def _exits_of(self, body: Sequence[Symbol]) -> set[Boundary]:
-        exits: set[Boundary] = set()
-        bars = PLAINLY_EMPTY
-        for symbol in reversed(body):
-            exits.update(self.exits(symbol) if bars == PLAINLY_EMPTY else barring(self.exits(symbol), bars))
-            if not (bars := chained(bars, self.bars(symbol))):
-                break
-        return exits
+    def _trace_boundaries(self, start: str) -> dict[str, frozenset[Boundary]]:
+        """Runs the lexicon through the productions, so that a word is read only after what can really precede it."""
+        entries, exits = dict.fromkeys(self._order, _NOWHERE), dict.fromkeys(self._order, _NOWHERE)
+        entries[start], stale = self.openings, {start: None}
 
-    def _trace_words(self, start: str, followers: dict[Word, set[Word]]) -> defaultdict[Word, frozenset[Boundary]]:
-        """Runs the lexicon over every pair of words that can be neighbours."""
-        exits: defaultdict[Word, frozenset[Boundary]] = defaultdict(frozenset)
-        tried: defaultdict[Boundary, set[Word]] = defaultdict(set)
-        pending = [(boundary, set(self._first[start])) for boundary in self.openings]
-        for boundary, words in pending:
-            for word in words - tried[boundary]:
-                self._budget.spend(4, on="following look-arounds from terminal to terminal")
-                fresh = self.lexicon.exits(word, boundary) - exits[word]
-                if fresh:
-                    exits[word] |= fresh
-                    pending += [(end, followers[word]) for end in fresh]
-            tried[boundary] |= words
+        def trace(body: Sequence[Symbol], entry: frozenset[Boundary]) -> frozenset[Boundary]:
+            empty, filled = entry, _NOWHERE
+            for symbol in body:
+                before = filled | empty if empty else filled
+                self._budget.spend(1 + len(before) // 16, on="following look-arounds from terminal to terminal")
+                if isinstance(symbol, str) and not before <= entries[symbol]:
+                    entries[symbol] |= before
+                    stale[symbol] = None
+                if isinstance(symbol, Word):
+                    empty, filled = _NOWHERE, self.lexicon.exits(symbol, before)
+                else:
+                    ends, bars = exits[symbol] if isinstance(symbol, str) else _NOWHERE, self.bars(symbol)
+                    empty, filled = barring(empty, bars), ends | barring(filled, bars)
+                if not empty and not filled:
+                    break
+            return filled
+
+        while stale:
+            name = next(iter(stale))
+            del stale[name]
+            found = exits[name].union(*(trace(body, entries[name]) for body in self.rules[name]))
+            if len(found) > len(exits[name]):
+                exits[name] = found
+                stale.update(dict.fromkeys(self._users[name]))
         return exits
 
     def _followers(self) -> dict[Word, set[Word]]:
@@ -139,9 +147,11 @@ class Analysis:
                 for symbol in reversed(body):
                     neighbours[symbol] |= following
                     following = following | self.first(symbol) if self.bars(symbol) else self.first(symbol)
+        last: dict[str, frozenset[Word]] = {}
+        self._settle(last, lambda body: self._edge_words(body[::-1], last))
         followers: defaultdict[Word, set[Word]] = defaultdict(set)
         for symbol, words in neighbours.items():
-            for word in _words_of(symbol, self._last):
+            for word in _words_of(symbol, last):
                 followers[word] |= words
         return followers
 

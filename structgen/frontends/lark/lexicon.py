@@ -33,9 +33,9 @@ _GapState = tuple[frozenset[tuple[Table[Boundary], int]], frozenset[Boundary]]
 
 
 class Lexicon:
-    def __init__(self, terminals: Iterable[Terminal], followers: Mapping[Word, Set[Word]], use_guards: bool) -> None:
-        """With `use_guards`, the engine checks the character after a word, which leaves far fewer boundaries."""
-        self._followers, self._use_guards = followers, use_guards
+    def __init__(self, terminals: Iterable[Terminal], followers: Mapping[Word, Set[Word]] | None) -> None:
+        """Given `followers`, the engine checks the character after a word, which leaves far fewer boundaries."""
+        self._followers = followers
         self._budget = Budget()
         self._guards: dict[tuple[Word, Boundary], tuple[CharSet, Boundary]] = {}
         patterns = dict.fromkeys(pattern for terminal in terminals for pattern in (terminal.pattern, *terminal.rivals))
@@ -47,7 +47,7 @@ class Lexicon:
         self._opaque = Table([], [frozenset([self.start])])
         self._readings: dict[tuple[Word, Boundary], Table[Boundary] | None] = {}
         self._gaps: dict[tuple[Gap, Boundary], Table[Boundary]] = {}
-        self._exits: dict[tuple[Word, Table[Boundary]], frozenset[Boundary]] = {}
+        self._exits: dict[tuple[Word, frozenset[Boundary]], frozenset[Boundary]] = {}
 
     def reading(self, word: Word, before: Boundary) -> Table[Boundary] | None:
         """The word's texts after this boundary, if any. Boundaries that treat it alike give the same object."""
@@ -56,21 +56,19 @@ class Lexicon:
             self._readings[key] = None if word.name in before.barred else self._read(word, before)
         return self._readings[key]
 
-    def exits(self, word: Word, before: Boundary) -> frozenset[Boundary]:
+    def exits(self, word: Word, before: frozenset[Boundary]) -> frozenset[Boundary]:
         """The boundaries after the word and its gap."""
-        table = self.reading(word, before)
-        if table is None:
-            return frozenset()
-        key = (word, table)
+        key = (word, before)
         if key not in self._exits:
-            gaps = [self.gap(word.gap, self.guard(word, end)[1]) for end in table.all_labels]
-            self._exits[key] = frozenset().union(*(gap.all_labels for gap in gaps))
+            tables = {self.reading(word, boundary) for boundary in before}
+            ends = {self.guard(word, end)[1] for table in tables if table for end in table.all_labels}
+            self._exits[key] = frozenset().union(*(self.gap(word.gap, end).all_labels for end in ends))
         return self._exits[key]
 
     def guard(self, word: Word, end: Boundary) -> tuple[CharSet, Boundary]:
         """The characters that the engine must refuse right after the word, and the boundary that is then left."""
-        if self._use_guards and end.required.nullable and (word, end) not in self._guards:
-            self._guards[word, end] = self._find_guard(word, end)
+        if self._followers is not None and end.required.nullable and (word, end) not in self._guards:
+            self._guards[word, end] = self._find_guard(word, end, self._followers[word])
         return self._guards.get((word, end), (_NO_CHARS, end))
 
     def gap(self, ignored: Gap, before: Boundary) -> Table[Boundary]:
@@ -107,13 +105,13 @@ class Lexicon:
             )
         return table if table.all_labels else None
 
-    def _find_guard(self, word: Word, end: Boundary) -> tuple[CharSet, Boundary]:
+    def _find_guard(self, word: Word, end: Boundary, followers: Set[Word]) -> tuple[CharSet, Boundary]:
         refused, rest = _split_off_guard(end.required)
         eased = end._replace(required=rest)
-        if not any(overlap(refused, first_chars(_beginnings(other))) for other in (*word.gap, *self._followers[word])):
+        if not any(overlap(refused, first_chars(_beginnings(other))) for other in (*word.gap, *followers)):
             return _NO_CHARS, eased
         offered, open_to = self.gap(word.gap, eased).all_labels, self.gap(word.gap, end).all_labels
-        for follower in self._followers[word]:
+        for follower in followers:
             # The guard is no dead end if some ignored text frees all that it holds back.
             readings = {None, *(self.reading(follower, boundary) for boundary in open_to)}
             if any(self.reading(follower, boundary) not in readings for boundary in offered):

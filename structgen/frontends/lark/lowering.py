@@ -49,7 +49,7 @@ class Lowering:
 
     def lower(self, error_at: Callable[[Rule, str], GrammarError]) -> Node:
         analysis, start = self._analysis, self._productions.start
-        possible = analysis.exits(start).union(barring(analysis.openings, analysis.bars(start)))
+        possible = analysis.exits(start, analysis.openings)
         final = frozenset(end for end in possible if end.required.nullable and END_OF_TEXT not in end.barred)
         options = []
         for openings in self._classes(analysis.openings, self._fork(start), final):
@@ -80,7 +80,7 @@ class Lowering:
             self._readings[key] = (
                 self._reading_numbers.setdefault(tables, len(self._reading_numbers)) if tables else None
             )
-        may_be_empty = bool(fork.bars) and not exits.isdisjoint(barring([before], fork.bars))
+        may_be_empty = bool(fork.bars) and not exits.isdisjoint(barring(frozenset([before]), fork.bars))
         return None if self._readings[key] is None and not may_be_empty else (self._readings[key], may_be_empty)
 
     def _classes(self, boundaries: Exits, fork: _Fork, exits: Exits) -> list[list[Boundary]]:
@@ -95,7 +95,7 @@ class Lowering:
             return SKIP
         if isinstance(symbol, str):
             behaviour = self._behaviour(self._fork(symbol), before, exits)
-            key = (symbol, behaviour, exits & self._analysis.exits(symbol))
+            key = (symbol, behaviour, exits & self._analysis.filled_exits(symbol))
             if behaviour is None:
                 return NEVER
             if key not in self._variants:
@@ -112,13 +112,6 @@ class Lowering:
             self._variants[spelling] = self._speller.word(symbol, before, exits)
         return self._variants[spelling]
 
-    def _exits_after(self, symbol: Symbol, before: Boundary) -> Exits:
-        analysis = self._analysis
-        if isinstance(symbol, Word):
-            return analysis.lexicon.exits(symbol, before)
-        bars = analysis.bars(symbol)
-        return analysis.exits(symbol).union(barring([before], bars)) if bars else analysis.exits(symbol)
-
     def _body(self, rule: Rule, before: Boundary, exits: Exits) -> Node:
         steps: dict[_Place, list[tuple[Node, _Place]]] = {}
         start: _Place = (self._fork(rule.name), None)
@@ -127,7 +120,7 @@ class Lowering:
         def onward(place: _Place) -> list[_Place]:
             boundary, steps[place] = members[place], []
             for symbol, fork in place[0].onward.items():
-                for alike in self._classes(self._exits_after(symbol, boundary), fork, exits):
+                for alike in self._classes(self._analysis.exits(symbol, frozenset([boundary])), fork, exits):
                     target = (fork, self._behaviour(fork, alike[0], exits))
                     members.setdefault(target, alike[0])
                     steps[place].append((self._variant(symbol, boundary, frozenset(alike)), target))

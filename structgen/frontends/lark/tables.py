@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from structgen.automata import EMPTY, NOTHING, CharSet, Term, chars, concat, machine, repeat, union
-from structgen.frontends.regex.branches import branches
+from structgen.frontends.regex.branches import branches, merged
 from structgen.ir.graphs import components, derivable
 from structgen.limits import Budget
 
@@ -83,7 +83,7 @@ def _smallest(edges: Sequence[Edges], accepting: list[bool]) -> _Rows:
         for allowed, target in edges[state]:
             if target in live:
                 by_block[blocks[target]].append(allowed)
-        row = [(_merged(frozenset(sets)), block) for block, sets in by_block.items()]
+        row = [(merged(frozenset(sets)), block) for block, sets in by_block.items()]
         return tuple(sorted(row, key=lambda edge: edge[0].ranges[0]))
 
     blocks = {state: int(accepting[state]) if len(live) <= _MINIMISED_STATES else state for state in live}
@@ -96,11 +96,6 @@ def _smallest(edges: Sequence[Edges], accepting: list[bool]) -> _Rows:
     member = {block: state for state, block in blocks.items()}
     order, rows = explore(blocks[0], lambda block: row_of(member[block]), "a terminal")
     return tuple((accepting[member[block]], tuple(row)) for block, row in zip(order, rows, strict=True))
-
-
-@lru_cache(maxsize=4096)
-def _merged(sets: frozenset[CharSet]) -> CharSet:
-    return CharSet([span for allowed in sets for span in allowed.ranges]) if len(sets) > 1 else next(iter(sets))
 
 
 @lru_cache(maxsize=2048)

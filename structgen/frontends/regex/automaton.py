@@ -81,6 +81,7 @@ class Automaton:
         own = {look: tracker(look) for look, _, _ in looks(root) if look.behind}
         self.start: Trackers = (*also_track, *dict.fromkeys(term for term in own.values() if term not in also_track))
         self._tracker_index = {look: self.start.index(term) for look, term in own.items()}
+        self._found: dict[tuple[Expression, Trackers], Term] = {}
         self._points: dict[tuple[Expression, int, Point], Point] = {}
 
     def enter(self, node: Expression, end: Point, trackers: Trackers) -> list[Thread]:
@@ -134,7 +135,10 @@ class Automaton:
         """The texts that begin with a match of `node`."""
         if node.term is not None:
             return starts_with(node.term)
-        return self.language(self.enter(node, PREFIX_MATCH, trackers), trackers)
+        key = (node, trackers[: len(self.start)])
+        if key not in self._found:
+            self._found[key] = self.language(self.enter(node, PREFIX_MATCH, trackers), trackers)
+        return self._found[key]
 
     def accepts(self, state: _State) -> bool:
         return any(point.then is point and condition.nullable for point, condition in state[0])

@@ -1,4 +1,7 @@
-"""Stepping several terms at once, by sets of characters instead of single ranges."""
+r"""Stepping several terms at once, by sets of characters instead of single ranges.
+
+Every operation on sets is remembered, since a few such as `\w` have hundreds of ranges and recur.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,20 +17,32 @@ def branches(term: Term) -> Sequence[tuple[CharSet, Term]]:
     ranges = defaultdict(list)
     for low, high, target in term.moves():
         ranges[target].append((low, high))
-    live = [(CharSet(spans), target) for target, spans in ranges.items()]
-    dead = ~first_chars(term)
+    live = [(_char_set(tuple(spans)), target) for target, spans in ranges.items()]
+    dead = _others(frozenset(allowed for allowed, _ in live))
     return [*live, (dead, NOTHING)] if dead else live
 
 
 @lru_cache(maxsize=4096)
 def first_chars(term: Term) -> CharSet:
-    return CharSet([(low, high) for low, high, _ in term.moves()])
+    return merged(frozenset(allowed for allowed, rest in branches(term) if rest is not NOTHING))
+
+
+@lru_cache(maxsize=4096)
+def merged(sets: frozenset[CharSet]) -> CharSet:
+    return CharSet([span for allowed in sets for span in allowed.ranges]) if len(sets) != 1 else next(iter(sets))
 
 
 @lru_cache(maxsize=65536)
 def overlap(first: CharSet, second: CharSet) -> CharSet:
-    r"""Remembered, since a few sets such as `\w` have hundreds of ranges and recur."""
     return first & second
+
+
+@lru_cache(maxsize=4096)
+def _others(sets: frozenset[CharSet]) -> CharSet:
+    return ~merged(sets)
+
+
+_char_set = lru_cache(maxsize=4096)(CharSet)
 
 
 @lru_cache(maxsize=4096)
