@@ -20,6 +20,12 @@ class Server:
             sys.exit(line + self.stop())
         self.port = int(address[1])
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        print(self.stop(), end="", file=sys.stderr)
+
     def stop(self):
         """Returns what the server logged."""
         self.process.terminate()

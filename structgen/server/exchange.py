@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol
 
@@ -11,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from structgen.server.bodies import Body
 from structgen.server.errors import ApiError, api_error, bad_field
+from structgen.server.starting import start_aside
 from structgen.server.wire import END_OF_STREAM, Json, event, json_response
 
 _STREAM_HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -27,8 +27,6 @@ class Queue:
 
     def __init__(self, size: int) -> None:
         self.size, self.length = size, 0
-        # A thread for each request if need be, so that none waits for another's schema to compile.
-        self._threads = ThreadPoolExecutor(size, "structgen-start")
 
     def enter(self, start: Callable[[], Answer], places: int) -> asyncio.Future[Answer]:
         if places > self.size:
@@ -36,8 +34,9 @@ class Queue:
         if self.length + places > self.size:
             message = f"the queue is full: {self.length:,} of {self.size:,} answers are under way"
             raise ApiError(message, 429, code="queue_full", headers={"Retry-After": "1"})
+        started = start_aside(start)
         self.length += places
-        return asyncio.get_running_loop().run_in_executor(self._threads, start)
+        return started
 
     def leave(self, places: int, started: asyncio.Future[Answer]) -> None:
         self.length -= places

@@ -1,7 +1,9 @@
 """Access, limits, and clients that leave."""
 
 import json
+import os
 import socket
+import sys
 import threading
 
 import openai
@@ -177,6 +179,22 @@ def test_slow_schemas_hold_up_nobody_and_are_dropped_with_their_clients(stage, a
     compiled.set()
     assert finish(first).content == "slow0"
     eventually(lambda: stage.metric("structgen_queue_length") == actor.scheduler.stats.running == 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) == 19, reason="threads have no priority to lose")
+def test_a_slow_schema_yields_its_core_and_the_next_one_starts_afresh(stage, monkeypatch):
+    own, priorities, from_regex = os.nice(0), [], Grammar.from_regex
+
+    def watched(pattern):
+        if pattern == "lengthy":
+            eventually(lambda: os.nice(0) > own)
+            monkeypatch.setattr("structgen.server.starting._GRACE", 60)
+        priorities.append(os.nice(0))
+        return from_regex(pattern)
+
+    monkeypatch.setattr(Grammar, "from_regex", watched)
+    assert [stage.chat(guided_regex=word).content for word in ("lengthy", "brief")] == ["lengthy", "brief"]
+    assert priorities[0] > priorities[1] == own == os.nice(0)
 
 
 def test_a_fault_of_the_server_gives_away_nothing_and_spares_later_requests(stage, actor, monkeypatch, caplog):
