@@ -20,8 +20,8 @@ _KEEP_ALIVE = 75
 _LAST_WORDS = 5
 """Seconds to tell the clients whose answers the drain did not wait for."""
 _SWITCH_INTERVAL = 0.0002
-"""The decode thread takes the interpreter lock several times for each token, and waits this long for it each time that a
-schema is compiling. Python's default is 25 times as long."""
+"""The decode thread takes the interpreter lock several times for each token, and waits this long for it each time
+while a schema is compiling. Python's default is 25 times as long."""
 
 
 def run(load: Callable[[], ChattingModel], settings: Settings) -> None:
