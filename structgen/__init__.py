@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from structgen.runtime import ContextOverflowError, DecodeTimeoutError
     from structgen.tasks.agent import Agent, AgentError
     from structgen.tasks.extraction import Classification, Extraction, ExtractionError, Extractor, Failure, review_page
-    from structgen.tasks.generation import Result, SavedState, TruncatedError, Usage
+    from structgen.tasks.generation import BatchError, Result, SavedState, TruncatedError, Usage
     from structgen.tasks.model import Model
 
 # Each of these is imported on first use, so that a program pays only for the dependencies that it needs.
@@ -44,7 +44,7 @@ _HOMES = {
     "ir.elements": ["ElementType", "GrammarElement"],
     "runtime": ["ContextOverflowError", "DecodeTimeoutError"],
     "tasks.extraction": ["Classification", "Extraction", "ExtractionError", "Extractor", "Failure", "review_page"],
-    "tasks.generation": ["Result", "SavedState", "TruncatedError", "Usage"],
+    "tasks.generation": ["BatchError", "Result", "SavedState", "TruncatedError", "Usage"],
     "tasks.model": ["Model"],
 }
 
@@ -52,6 +52,7 @@ __all__ = [
     "LIMITS",
     "Agent",
     "AgentError",
+    "BatchError",
     "ChatTemplate",
     "Classification",
     "ContextOverflowError",

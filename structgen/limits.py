@@ -1,5 +1,6 @@
 """Bounds on the work and memory that one source may cost."""
 
+import time
 from dataclasses import dataclass
 
 from structgen.errors import LimitError
@@ -17,6 +18,8 @@ class Limits:
     """Elementary steps to normalise, lower or export one source."""
     states: int = 200_000
     """Automaton or parser states that one search may visit."""
+    step_time: float = 2.0
+    """Seconds of processor time for one mask, token, completion or search."""
     cache_memory: int = 64 << 20
     """Bytes, roughly, in each cache: lexeme transitions, a vocabulary's scans, a grammar's states."""
 
@@ -26,6 +29,14 @@ class Limits:
 
 
 LIMITS = Limits()
+
+
+def check_time(started: float | None, job: str) -> float:
+    """Hold a job to `LIMITS.step_time`, and return the processor time at which it started: now, if that is None."""
+    now = time.thread_time()
+    if started is not None and now - started > LIMITS.step_time:
+        raise LIMITS.exceeded("step_time", job)
+    return now if started is None else started
 
 
 class Budget:

@@ -76,9 +76,7 @@ class Quoted(Term):
             index += low > inner.high(index)
 
     @cython.cfunc
-    def clamped(self, length: cython.int) -> Term:
-        if self.largest_count <= length:
-            return self
+    def derive_clamped(self, length: cython.int) -> Term:
         return _quoted(self.inner.clamped(length), self.excluded, self.all_escapes)
 
 

@@ -95,9 +95,7 @@ class Concat(Term):
         return _either([moves.sealed(), self.tail.live_moves()]) if self.head.nullable else moves
 
     @cython.cfunc
-    def clamped(self, length: cython.int) -> Term:
-        if self.largest_count <= length:
-            return self
+    def derive_clamped(self, length: cython.int) -> Term:
         return then(self.head.clamped(length), self.tail.clamped(length))
 
     @cython.cfunc
@@ -126,9 +124,7 @@ class Union(Term):
         return _either([cython.cast(Term, part).live_moves() for part in self.parts])
 
     @cython.cfunc
-    def clamped(self, length: cython.int) -> Term:
-        if self.largest_count <= length:
-            return self
+    def derive_clamped(self, length: cython.int) -> Term:
         return union_of([cython.cast(Term, part).clamped(length) for part in self.parts])
 
     @cython.cfunc
@@ -160,9 +156,7 @@ class Repetition(Term):
         return _followed_by(self.inner.live_moves(), repetition(self.inner, max(self.low - 1, 0), limit))
 
     @cython.cfunc
-    def clamped(self, length: cython.int) -> Term:
-        if self.largest_count <= length:
-            return self
+    def derive_clamped(self, length: cython.int) -> Term:
         limit: cython.longlong = UNBOUNDED if self.limit > length else self.limit
         return repetition(self.inner.clamped(length), min(self.low, length + 1), limit)
 
@@ -202,7 +196,7 @@ class Intersection(Searched):
         return moves
 
     @cython.cfunc
-    def clamped(self, length: cython.int) -> Term:
+    def derive_clamped(self, length: cython.int) -> Term:
         openings = self.openings() if self.most > length else []
         return openings[0][0] if openings and openings[0][1] >= length else self
 

@@ -1,6 +1,8 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from structgen.automata.stopwatch cimport Stopwatch, add_ticks
+
 cdef long long UNBOUNDED
 cdef Term nothing, empty
 
@@ -26,7 +28,8 @@ cdef class Term:
     cdef readonly bint nullable
     cdef long long largest_count, slack
     cdef bint is_least_exact, is_proven, is_endless
-    cdef int depth
+    cdef int depth, clamp_length
+    cdef Term known_clamped
     cdef unsigned long long initials
     cdef Moves known_moves
     cdef void inherit(self, Term part)
@@ -35,6 +38,7 @@ cdef class Term:
     cdef void forget(self)
     cdef Term after(self, int code)
     cdef Term clamped(self, int length)
+    cdef Term derive_clamped(self, int length)
     cdef list openings(self)
     cdef void survey(self)
 

@@ -13,8 +13,12 @@ import cython
 from cython.cimports.libcpp.algorithm import lower_bound, sort, unique
 from cython.cimports.libcpp.vector import vector
 
+from structgen.automata.stopwatch import Stopwatch
 from structgen.errors import DeadEndError
 from structgen.limits import LIMITS
+
+if not cython.compiled:  # for type checkers: the compiler reads term.pxd
+    from structgen.automata.stopwatch import add_ticks
 
 UNBOUNDED = 1 << 60
 _SURVEYED_STATES = cython.declare(cython.int, 256)
@@ -120,6 +124,8 @@ class Term:
         self.initials = ~cython.cast(cython.ulonglong, 0)
         """The `initial_bit` of every character that can come first, and perhaps more."""
         self.known_moves: Moves | None = None
+        self.clamp_length = 0
+        self.known_clamped: Term | None = None
 
     @cython.cfunc
     def inherit(self, part: Term) -> cython.void:
@@ -159,6 +165,15 @@ class Term:
     @cython.cfunc
     def clamped(self, length: cython.int) -> Term:
         """A term with smaller counts that no text of up to `length` characters can tell from this one."""
+        if self.largest_count <= length:
+            return self
+        if self.clamp_length != length:
+            clamped = self.derive_clamped(length)
+            self.clamp_length, self.known_clamped = length, None if clamped is self else clamped  # no cycle
+        return self.known_clamped or self
+
+    @cython.cfunc
+    def derive_clamped(self, length: cython.int) -> Term:
         return self
 
     @cython.cfunc
@@ -278,6 +293,7 @@ def _search(start: Term, to_the_end: cython.bint) -> list[tuple[Term, int]]:
     frontier: list[tuple[int, int, int, int, Term, Term | None, int]] = [(0, 0, 0, 0, start, None, 0)]
     pushed: cython.longlong = 0
     term: Term | None
+    stopwatch = Stopwatch()
     while frontier:
         _, minus_length, _, _, term, previous, code = heappop(frontier)
         if term in came_from:
@@ -291,6 +307,7 @@ def _search(start: Term, to_the_end: cython.bint) -> list[tuple[Term, int]]:
             return path[::-1]
         if len(came_from) > LIMITS.states:
             raise LIMITS.exceeded("states", "finding a text for a pattern")
+        stopwatch.tick("finding a text for a pattern")
         moves = term.live_moves() if to_the_end else cython.cast(Searched, term).candidates()
         for index in range(moves.size()):
             target = moves.target(index)
@@ -332,6 +349,7 @@ def overlay(layers: list[Moves], cuts: cython.pointer[vector[cython.int]]) -> li
             cuts.push_back(moves.high(index) + 1)
     sort(cuts.begin(), cuts.end())
     cuts.erase(unique(cuts.begin(), cuts.end()), cuts.end())
+    add_ticks(len(layers) >> 2)
     pieces: list[list[Term]] = [[] for _ in range(1, cuts.size())]
     for moves in layers:
         for index in range(moves.size()):

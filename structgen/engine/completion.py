@@ -8,6 +8,7 @@ from typing import Any
 
 import cython
 
+from structgen.automata.stopwatch import Stopwatch
 from structgen.engine.states import State, StateGraph
 from structgen.errors import DeadEndError
 from structgen.limits import LIMITS
@@ -18,6 +19,7 @@ if not cython.compiled:  # for type checkers: the compiler reads completion.pxd
 
 _PLAINEST_FIRST = " abcdefghijklmnopqrstuvwxyz0123456789" + "".join(map(chr, [*range(0x21, 0x7F), *range(0x20)]))
 _STATES_PER_TRY = 50
+_JOB = "finding a text that completes the grammar"
 
 
 @cython.cfunc
@@ -90,26 +92,31 @@ def _search(graph: StateGraph, start: State) -> list[Any]:
 
     Tries that got closest to the end go first, then those with the fewest detours, then the latest places.
     """
-    ticks = count()
+    order = count()
     # A path is None or (earlier path, step). An entry without characters follows its state's plan.
-    tries: list[tuple[Any, ...]] = [((0, 0, 0), next(ticks), start, None, None)]
+    tries: list[tuple[Any, ...]] = [((0, 0, 0), next(order), start, None, None)]
     state: State | None
     closest, patience = UNBOUNDED, 1
-    while tries and patience:
+    stopwatch = Stopwatch()
+    while tries:
         patience -= 1
-        rank, tick, state, path, characters = heappop(tries)
+        if patience < 0:
+            raise LIMITS.exceeded("states", _JOB)
+        rank, turn, state, path, characters = heappop(tries)
         if characters is not None:
             characters = characters or _detours(graph, state)[::-1]
             if not characters:
                 continue
             character = characters.pop()
             if characters:
-                heappush(tries, (rank, tick, state, path, characters))
+                heappush(tries, (rank, turn, state, path, characters))
             state, path = graph.after_text(state, character), (path, character)
             if state is None:
                 continue
         plan, places = _plan(graph, state), [(state, path)]
+        stopwatch.tick(_JOB)
         for step in plan:
+            stopwatch.tick(_JOB)
             state, path = _step(graph, state, step), (path, step)
             if state is None or shortest_length(graph.stacks, state.frame) > len(plan) - len(places):
                 break
@@ -121,10 +128,10 @@ def _search(graph: StateGraph, start: State) -> list[Any]:
             closest, patience = left, LIMITS.states // _STATES_PER_TRY
         detours = rank[1] + 1 if left >= rank[0] else 0
         if len(places) > 1:  # a Bind may have closed on the way, and left a better plan
-            heappush(tries, ((left, detours, -1), next(ticks), *places[-1], None))
+            heappush(tries, ((left, detours, -1), next(order), *places[-1], None))
         for back, (state, path) in enumerate(reversed(places)):
-            heappush(tries, ((left, detours, back), next(ticks), state, path, []))
-    raise DeadEndError(f"found no text that completes the grammar from here, within the limit states={LIMITS.states:,}")
+            heappush(tries, ((left, detours, back), next(order), state, path, []))
+    raise DeadEndError("no text can complete the grammar from here")
 
 
 @cython.cfunc

@@ -72,7 +72,7 @@ def _only_token(graph: StateGraph, state: State) -> list[int]:
             return []
         if leaf.kind == TOKENS:
             tokens |= graph.token_set(leaf.node)[0]
-    return list(tokens) if len(tokens) == 1 else []
+    return list(tokens) if len(tokens) == 1 and graph.after_token(state, min(tokens)) is not None else []
 
 
 @cython.cfunc

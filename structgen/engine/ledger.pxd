@@ -8,6 +8,7 @@ cdef class Entry:
 @cython.no_gc_clear
 cdef class Ledger:
     cdef Entry in_use
-    cdef long long memory
+    cdef long long memory, next_check
     cdef void use(self, Entry entry)
+    cdef void make_room(self)
     cdef void forget(self)

@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import cython
 
+from structgen.limits import LIMITS
+
+_BYTES_BETWEEN_CHECKS = cython.declare(cython.int, 100_000)
 _abandoned: list[Entry] = cython.declare(list, [])
 """The lists of dead ledgers. They are cleared as new entries come, so that dropping a grammar causes no pause."""
 
@@ -32,6 +35,7 @@ class Ledger:
         self.in_use: Entry = _LAST
         self.memory = 0
         """A rough count of bytes, which the ledger's owner keeps."""
+        self.next_check = _BYTES_BETWEEN_CHECKS
 
     def __dealloc__(self) -> None:
         if self.in_use is not _LAST and _abandoned is not None:  # None once the interpreter is shutting down
@@ -46,6 +50,14 @@ class Ledger:
                 rest = _cleared(_cleared(_abandoned.pop()))
                 if rest is not _LAST:
                     _abandoned.append(rest)
+
+    @cython.cfunc
+    def make_room(self) -> cython.void:
+        """Forget everything if it is past `LIMITS.cache_memory`."""
+        if self.memory > self.next_check:
+            if self.memory > LIMITS.cache_memory:
+                self.forget()
+            self.next_check = self.memory + _BYTES_BETWEEN_CHECKS
 
     @cython.cfunc
     def forget(self) -> cython.void:

@@ -85,16 +85,8 @@ class Matcher:
         """The allowed tokens, in ascending order."""
         import numpy as np
 
-        words: vector[cython.uint] = vector[cython.uint](self.graph.table.scanner.words)
-        self.graph.mask_of(self.state).write(words.data(), words.size())
-        tokens: vector[cython.int] = vector[cython.int](32 * words.size() + 1)
-        found: cython.Py_ssize_t = 0
-        for index in range(words.size()):
-            if words[index]:
-                for bit in range(32):
-                    tokens[found] = 32 * index + bit
-                    found += words[index] >> bit & 1
-        return np.frombuffer(bytearray(cython.cast(cython.p_char, tokens.data())[: 4 * found]), np.int32)
+        tokens: vector[cython.int] = self.graph.mask_of(self.state).listed(self.graph.table.scanner.words)
+        return np.frombuffer(bytearray(cython.cast(cython.p_char, tokens.data())[: 4 * tokens.size()]), np.int32)
 
     @cython.cfunc
     def _after(self, token: Any) -> State | None:

@@ -12,10 +12,12 @@ from structgen.engine.stacks import Stacks
 from structgen.engine.states import StateGraph
 from structgen.engine.tokens import TokenTable
 from structgen.ir.nodes import Node
-from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads parser.pxd
     from structgen.engine.reader import reader_at
+
+_CHARACTERS_PER_STEP = cython.declare(cython.int, 256)
+"""A long text is no fault, so each stretch of it has the time of one step."""
 
 
 class Mismatch(NamedTuple):
@@ -52,12 +54,12 @@ class Parser:
     @cython.cfunc
     def _read(self, reader: Reader, text: str) -> cython.Py_ssize_t:
         """How many characters of the text the reader takes."""
-        cache_memory: cython.longlong = LIMITS.cache_memory
         for offset in range(len(text)):
             if not reader.read(ord(text[offset])):
                 return offset
-            if reader.stacks.memory > cache_memory:
-                reader.stacks.forget()
+            reader.stacks.make_room()
+            if offset % _CHARACTERS_PER_STEP == 0:
+                reader.started = None
         return len(text)
 
     def matches(self, text: str) -> bool:

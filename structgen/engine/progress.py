@@ -21,6 +21,7 @@ _TAKEN = cython.declare(cython.char, 2)
 _PASSED = cython.declare(cython.char, 3)
 """Left out for good, because the declared order has moved on."""
 _MANY_CHARACTERS = cython.declare(cython.int, 1 << 30)
+_FEW_KEYS = cython.declare(cython.int, 16)
 
 
 @cython.final
@@ -194,7 +195,9 @@ class _Turn(Derived):
         offered: list[int] = [i for i in range(keys.indexes.size()) if keys.is_best(i)][:1]
         extras = [index for index in self.extras if progress.status[index] == _WANTED and not offered][:1]
         if not offered and not extras:
-            offered, extras = list(range(keys.indexes.size())), [index for index in self.extras]  # noqa: C416
+            by_length = sorted([(cython.cast(Term, key).least, place) for place, key in enumerate(keys.keys)])
+            offered = [place for _, place in by_length[:_FEW_KEYS]]
+            extras = [index for index in self.extras]  # noqa: C416
             if progress.members.low - progress.count > 2:
                 offered, extras = ([], extras[:1]) if extras else (offered[:1], [])
         return [pair(lexeme(keys.keys[i]), keys.branch(i)) for i in offered] + [progress.extra(i) for i in extras]

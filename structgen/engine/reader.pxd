@@ -1,12 +1,13 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from structgen.automata.stopwatch cimport Stopwatch
 from structgen.automata.term cimport Moves, Term, empty, nothing
 from structgen.engine.stacks cimport CLOSE, END, LEXEME, OPEN, SWITCH, Frame, Stacks, new_stamp
 from structgen.engine.switches cimport Switch
 
 @cython.final
-cdef class Reader:
+cdef class Reader(Stopwatch):
     cdef Stacks stacks
     cdef list[Term] terms
     cdef list[Frame] parents

@@ -6,6 +6,7 @@ from typing import Any
 
 import cython
 
+from structgen.automata.stopwatch import Stopwatch
 from structgen.automata.term import Term
 from structgen.engine.stacks import Frame, Stacks
 from structgen.engine.switches import Switch
@@ -17,7 +18,7 @@ if not cython.compiled:  # for type checkers: the compiler reads reader.pxd
 
 @cython.final
 @cython.cclass
-class Reader:
+class Reader(Stopwatch):
     """The live parses, each a lexeme's rest in `terms` over a stack in `parents`.
 
     While a Bind is open, the text is kept too: `kept` characters, in `trail` and then `recent`. A trail is None or
@@ -40,6 +41,7 @@ class Reader:
         parents: list[Frame] = []
         ended: list[Frame] | None = None
         for index in range(len(self.terms)):
+            self.tick("reading a text")
             term = self.terms[index]
             if term.nullable:
                 ended = [] if ended is None else ended

@@ -2,15 +2,18 @@ cimport cython
 from libcpp.vector cimport vector
 
 from structgen.automata.json_strings cimport Quoted
+from structgen.automata.stopwatch cimport Stopwatch
 from structgen.automata.term cimport Moves, Term, empty, initial_bit, nothing, packed
 from structgen.engine.horizon cimport with_horizon
+from structgen.engine.stacks cimport new_stamp
 from structgen.engine.trie cimport UNFINISHED, Trie
 
 @cython.final
 @cython.no_gc
 cdef class Cursor:
-    cdef vector[int] nodes, labels, quoting
+    cdef vector[int] nodes, labels, quoting, last_visits
     cdef int depth
+    cdef long long serial
     cdef unsigned long long initials
     cdef dict scans
 

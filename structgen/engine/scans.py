@@ -8,6 +8,7 @@ from cython.cimports.libcpp.algorithm import is_sorted, lower_bound, sort
 from cython.cimports.libcpp.vector import vector
 
 from structgen.automata.json_strings import Quoted
+from structgen.automata.stopwatch import Stopwatch
 from structgen.automata.term import Term
 from structgen.engine.trie import Trie
 from structgen.limits import LIMITS
@@ -15,6 +16,7 @@ from structgen.limits import LIMITS
 if not cython.compiled:  # for type checkers: the compiler reads scans.pxd
     from structgen.automata.term import empty, initial_bit, nothing, packed
     from structgen.engine.horizon import with_horizon
+    from structgen.engine.stacks import new_stamp
     from structgen.engine.trie import UNFINISHED
 
 _LOW_HALF = cython.declare(cython.longlong, 0xFFFFFFFF)
@@ -33,9 +35,12 @@ class Cursor:
     labels: vector[cython.int]
     quoting: vector[cython.int]
     """The nodes with a double quote at or below them."""
+    last_visits: vector[cython.int]
+    """For each degree of doubt, a hint of where a fold keeps its visit to this cursor."""
 
     def __init__(self, depth: cython.int) -> None:
-        self.initials = 0
+        self.serial, self.initials = new_stamp(), 0
+        self.last_visits.resize(3)
         self.depth = depth
         """Lexemes crossed on the way here when it was first made; only a hint for the order of work."""
         self.scans: dict[object, Scan] = {}
@@ -59,7 +64,7 @@ class Scan:
 @cython.final
 @cython.no_gc
 @cython.cclass
-class _Walk:
+class _Walk(Stopwatch):
     """One term's pass over the trie. Runs are ranges of `Trie.tokens`, packed as begin << 32 | end."""
 
     trie: Trie
@@ -94,6 +99,7 @@ class _Walk:
         """
         moves = term.known_moves
         if moves is None or not moves.safe_depth:
+            self.tick("one mask")
             moves = with_horizon(term, self.longest)
         bounds: cython.p_int = moves.bounds.data()
         count: cython.int = moves.bounds.size() >> 1
@@ -189,11 +195,8 @@ class Scanner:
     def _first_scan(self, term: Term, cursor: Cursor) -> Scan:
         if isinstance(term, Quoted) and cython.cast(Quoted, term).excluded is not nothing:
             return self._excluding(cython.cast(Quoted, term), cursor)
-        if term.largest_count > self.longest:
-            clamped = term.clamped(self.longest)
-            if clamped is not term:
-                return self.scan(clamped, cursor)
-        return self._walked(term, cursor)
+        clamped = term.clamped(self.longest)
+        return self._walked(term, cursor) if clamped is term else self.scan(clamped, cursor)
 
     @cython.cfunc
     def _excluding(self, string: Quoted, cursor: Cursor) -> Scan:

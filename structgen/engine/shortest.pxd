@@ -1,3 +1,4 @@
+from structgen.automata.stopwatch cimport Stopwatch
 from structgen.automata.term cimport UNBOUNDED, saturated_product
 from structgen.engine.progress cimport begin_members
 from structgen.engine.stacks cimport CLOSE, END, LEXEME, UNION, Frame, Stacks

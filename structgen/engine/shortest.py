@@ -7,6 +7,7 @@ from typing import Any
 
 import cython
 
+from structgen.automata.stopwatch import Stopwatch
 from structgen.engine.stacks import Frame, Stacks
 from structgen.engine.switches import Derived, Switch
 from structgen.errors import DeadEndError
@@ -61,12 +62,14 @@ def _node_length(known: dict[Node, Any], root: Node) -> cython.longlong:
     # An item is (length with what came before, tie-breaker, own length, node, its parts, parts done).
     agenda: list[tuple[Any, ...]] = []
     waiting: dict[Node, list[tuple[Any, ...]]] = {root: []}
-    tick: cython.longlong = 0
+    order: cython.longlong = 0
     for parts in _alternatives(root):
-        tick += 1
-        heappush(agenda, (0, tick, 0, root, parts, 0))
+        order += 1
+        heappush(agenda, (0, order, 0, root, parts, 0))
     node: Node
+    stopwatch = Stopwatch()
     while agenda and root not in known:
+        stopwatch.tick("finding the shortest text")
         total, _, length, node, parts, done = item = heappop(agenda)
         ready = []
         if node in known:
@@ -81,14 +84,14 @@ def _node_length(known: dict[Node, Any], root: Node) -> cython.longlong:
         else:
             waiting[parts[done]] = [item]
             for inner in _alternatives(parts[done]):
-                tick += 1
-                heappush(agenda, (total, tick, 0, parts[done], inner, 0))
+                order += 1
+                heappush(agenda, (total, order, 0, parts[done], inner, 0))
             if len(waiting) > LIMITS.states:
                 raise LIMITS.exceeded("states", "finding the shortest text")
         for total, _, length, node, parts, done in ready:
             added = saturated_product(_known_length(known, parts[done]), node.low if isinstance(node, Repeat) else 1)
-            tick += 1
-            heappush(agenda, (total + added, tick, length + added, node, parts, done + 1))
+            order += 1
+            heappush(agenda, (total + added, order, length + added, node, parts, done + 1))
     return _known_length(known, root) if root in known else UNBOUNDED
 
 
@@ -156,7 +159,9 @@ def shortest_pieces(stacks: Stacks, frame: Frame) -> list[str | Node]:
 @cython.cfunc
 def _spell_out(known: dict[Node, Any], top: Node, times: int, pieces: list[str | Node]) -> cython.void:
     waiting: list[Node] = [top] * times if times and _node_length(known, top) else []
+    stopwatch = Stopwatch()
     while waiting:
+        stopwatch.tick("finding the shortest text")
         node = waiting.pop()
         if _known_length(known, node) == 0:
             continue

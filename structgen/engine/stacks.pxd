@@ -1,6 +1,7 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from structgen.automata.stopwatch cimport add_ticks
 from structgen.automata.term cimport UNBOUNDED, Term, empty, key_of, nothing, packed
 from structgen.engine.corners cimport by_first_lexeme
 from structgen.engine.ledger cimport Entry, Ledger
@@ -27,9 +28,9 @@ cdef class Frame(Entry):
 @cython.final
 @cython.no_gc_clear
 cdef class Stacks(Ledger):
-    cdef dict frames, shortest
+    cdef dict frames, shortest, passages
     cdef Frame end, dead
-    cdef bint has_vocabulary
+    cdef bint has_vocabulary, has_token_frames, sees_context, is_costly
     cdef Frame push(self, Node node, Frame parent)
     cdef Frame push_term(self, Term term, Frame parent)
     cdef Frame union_of(self, list[Frame] frames)

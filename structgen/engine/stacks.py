@@ -23,6 +23,7 @@ from structgen.ir.nodes import Bind, Choice, Lazy, Lexeme, Node, NotBefore, Repe
 from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads stacks.pxd
+    from structgen.automata.stopwatch import add_ticks
     from structgen.automata.term import UNBOUNDED, empty, key_of, nothing, packed
     from structgen.engine.corners import by_first_lexeme
     from structgen.engine.progress import begin_members
@@ -114,12 +115,18 @@ class Stacks(Ledger):
         """The unions, and the frames that found no room among their parent's first few children."""
         self.shortest: dict[Node, tuple[int, tuple[Node, ...]]] = {}
         """`engine.shortest`'s cache."""
+        self.passages: dict[bytes, Any] = {}
+        self.is_costly = False
+        """Both are `engine.masks`'s."""
+        self.has_token_frames = False
+        self.sees_context = False
+        """Whether a guard or a Bind has been met, so that what a node matches may depend on the text around it."""
         self.end, self.dead = _new_frame(END), _new_frame(UNION)
         self.dead.parts = ()
 
     @cython.cfunc
     def forget(self) -> cython.void:
-        self.frames, self.shortest = {}, {}
+        self.frames, self.shortest, self.passages = {}, {}, {}
         Ledger.forget(self)
 
     @cython.cfunc
@@ -172,8 +179,12 @@ class Stacks(Ledger):
         if isinstance(node, Switch):
             return self._frame(SWITCH, node, 0, parent)
         if isinstance(node, Bind):
+            self.sees_context = True
             return self._frame(OPEN, node, 0, parent)
-        return self._frame(TOKENS if type(node) is Tokens and self.has_vocabulary else NODE, node, 0, parent)
+        if type(node) is Tokens and self.has_vocabulary:
+            self.has_token_frames = True
+            return self._frame(TOKENS, node, 0, parent)
+        return self._frame(NODE, node, 0, parent)
 
     @cython.cfunc
     def _frame(self, kind: cython.int, node: Node, count: cython.longlong, parent: Frame) -> Frame:
@@ -269,6 +280,7 @@ class Stacks(Ledger):
         if known is not None:
             return known
         self.memory += len(matched)
+        add_ticks(len(matched))
         return self._keep_branch(frame, matched, self.push(cython.cast(Bind, frame.node).then(matched), frame.parent))
 
     @cython.cfunc
@@ -326,6 +338,7 @@ class Stacks(Ledger):
         elif isinstance(node, Rule):
             node = by_first_lexeme(cython.cast(Rule, node))
         elif type(node) is NotBefore:
+            self.sees_context = True
             return self._guarded(node, parent)
         elif type(node) is Tokens:
             node = _as_text(node)

@@ -27,7 +27,6 @@ cdef class StateGraph:
     cdef TokenTable table
     cdef State start
     cdef dict token_sets
-    cdef long long next_check
     cdef Reader reader(self, State state)
     cdef bint is_complete(self, State state)
     cdef State after_token(self, State state, Py_ssize_t token)

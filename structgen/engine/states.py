@@ -13,7 +13,6 @@ from structgen.engine.reader import Reader
 from structgen.engine.stacks import Frame, Stacks
 from structgen.engine.tokens import TokenTable
 from structgen.ir.nodes import Node
-from structgen.limits import LIMITS
 
 if not cython.compiled:  # for type checkers: the compiler reads states.pxd
     from structgen.engine.reader import reader_at
@@ -22,7 +21,6 @@ if not cython.compiled:  # for type checkers: the compiler reads states.pxd
 
 _BYTES_PER_STATE = cython.declare(cython.int, 300)
 _BYTES_PER_SUCCESSOR = cython.declare(cython.int, 100)
-_BYTES_BETWEEN_CHECKS = cython.declare(cython.int, 100_000)
 
 
 @cython.final
@@ -52,7 +50,7 @@ class StateGraph:
     """The states of one grammar under one vocabulary, kept up to `LIMITS.cache_memory`."""
 
     def __init__(self, root: Node, table: TokenTable) -> None:
-        self.stacks, self.table, self.next_check = Stacks(True), table, _BYTES_BETWEEN_CHECKS
+        self.stacks, self.table = Stacks(True), table
         self.token_sets: dict[Node, tuple[frozenset[int], object]] = {}
         self.start = self._state(self.stacks.push(root, self.stacks.end), None, b"")
 
@@ -71,10 +69,7 @@ class StateGraph:
     @cython.cfunc
     def use(self, state: State) -> cython.void:
         """Note that something is about to be remembered in the state, first making room if need be."""
-        if self.stacks.memory > self.next_check:
-            if self.stacks.memory > LIMITS.cache_memory:
-                self.stacks.forget()
-            self.next_check = self.stacks.memory + _BYTES_BETWEEN_CHECKS
+        self.stacks.make_room()
         if state.next_in_use is None:
             self.stacks.use(state)
             self.stacks.memory += _BYTES_PER_STATE
@@ -120,16 +115,16 @@ class StateGraph:
         if split is None:
             return None
         reader = self.reader(state)
-        whole: list[Frame] = []
-        if self.token_sets or state.mask is None:  # a mask has met any token element that could match here
-            for leaf in reader.leaves():
-                if leaf.kind == TOKENS and token in self.token_set(leaf.node)[0]:
-                    whole.append(leaf.parent)
         unfinished: bytes = split[1]
         is_read: cython.bint = len(piece) > 0 and reader.read_text(split[0])
         if is_read and unfinished:
             low, high = completions_of(unfinished)
             is_read = reader.can_read(low, high)
+        whole: list[Frame] = []
+        if self.stacks.has_token_frames or not piece:  # reading a piece has made every frame that could match here
+            for leaf in self.reader(state).leaves():
+                if leaf.kind == TOKENS and token in self.token_set(leaf.node)[0]:
+                    whole.append(leaf.parent)
         if whole:
             reader = reader if is_read else reader_at(self.stacks, self.stacks.dead, state.trail)
             reader.join(self.stacks.union_of(whole))
@@ -179,6 +174,7 @@ class StateGraph:
         sort(fold.doubtful.begin(), fold.doubtful.end())
         fold.doubtful.erase(unique(fold.doubtful.begin(), fold.doubtful.end()), fold.doubtful.end())
         for token in fold.doubtful:
+            fold.tick("one mask")
             if self._read_token(state, token) is None:
                 mask.vetoed.push_back(token)
         if state.trail is not None and not reader.used_text and fold.doubtful.empty():

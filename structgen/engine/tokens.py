@@ -88,9 +88,9 @@ class TokenTable:
                 raise GrammarError(f"{piece!r} is not a single token of this vocabulary")
             named.update(found or [self._ids()[data]])
         if node.negated:
-            return frozenset([token for token, piece in enumerate(self.text_pieces) if piece and token not in named])
+            named = {token for token, piece in enumerate(self.text_pieces) if piece and token not in named}
         if not named - self.end_tokens:
-            raise GrammarError("a token element names only end tokens, which are allowed only after a complete text")
+            raise GrammarError("a token element leaves no token but end tokens, which only follow a complete text")
         return frozenset(named - self.end_tokens)
 
     @cython.cfunc

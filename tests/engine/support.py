@@ -2,6 +2,8 @@
 
 import codecs
 import functools
+import itertools
+import json
 import re
 from types import SimpleNamespace
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from structgen import automata as regular
 from structgen import ir
-from structgen.engine import Parser
+from structgen.engine import Matcher, Parser, TokenTable
 
 LETTERS = "abcé"
 
@@ -159,3 +161,73 @@ def json_object(members, extra=None, **options):
 
 def json_string(inner=regular.ANY_TEXT):
     return ir.sequence(ir.literal('"'), ir.lexeme(regular.quoted(inner)))
+
+
+def walk(root, vocabulary, chance, steps=8, grammar=None):
+    """Check the mask, the forced tokens and the completion after each of some random tokens."""
+    matcher, reference, written = Matcher(grammar or grammar_of(root), vocabulary), Parser(root), b""
+    for _ in range(steps):
+        allowed = allowed_by(matcher, vocabulary)
+        assert allowed == allowed_by_trying(reference, vocabulary, written), written
+        assert allowed == {token for token in range(len(vocabulary)) if matcher.allows(token)}
+        assert matcher.is_complete == bool(allowed & vocabulary.end_tokens)
+        assert matcher.is_finished == (allowed == vocabulary.end_tokens)
+        rest = b"".join(vocabulary.pieces[token] for token in matcher.completion())
+        assert reference.matches((written + rest).decode())
+        assert rest.startswith(b"".join(vocabulary.pieces[token] for token in matcher.forced_tokens()))
+        options = sorted(allowed - vocabulary.end_tokens)
+        if not options:
+            return
+        # Left to chance, a walk would take one odd byte after another.
+        weights = [
+            20 if len(piece) > 1 or piece in b'ab1",:' else 1 for piece in map(vocabulary.pieces.__getitem__, options)
+        ]
+        token = chance.choices(options, weights)[0]
+        matcher.accept_token(token)
+        written += vocabulary.pieces[token]
+
+
+def random_json(chance, depth=2):
+    kind = chance.choice(["one", "string", "pattern"] + ["object", "object", "set", "checked"] * bool(depth))
+    if kind == "one":
+        return ir.lexeme(regular.repeat(regular.text("1"), 1))
+    if kind in ("string", "pattern"):
+        return json_string(
+            regular.union(random_term(chance)[0], regular.text("a")) if kind == "pattern" else regular.ANY_TEXT
+        )
+    if kind == "checked":
+        return ir.checked(json_string(), lambda matched: len(json.loads(matched)) % 2 == 1)
+    if kind == "set":
+        return ir.sequence(ir.literal('["'), distinct_strings(regular.quoted(regular.ANY_TEXT)))
+    names = chance.sample(["a", "b", "ab", "aa", "abc", "aab", "", "é"], chance.randint(0, 6))
+    members = [(name, random_json(chance, depth - 1), chance.random() < 0.4) for name in names]
+    return json_object(members, chance.choice([None, random_json(chance, 0)]))
+
+
+def distinct_strings(item):
+    def rest(following):
+        return ir.choice(ir.literal("]"), ir.sequence(ir.literal(',"'), ir.Lazy("rest", following)))
+
+    def then(matched):
+        return rest(lambda: distinct_strings(regular.without(item, matched)))
+
+    bind = ir.Bind(ir.lexeme(item), then, rest(lambda: bind), may_reject=False)
+    return bind
+
+
+def random_lexeme(chance):
+    return ir.lexeme(regular.union(random_term(chance, 4)[0], regular.text("c")))
+
+
+@functools.cache
+def every_word():
+    """A vocabulary with enough prefixes to make a fold costly."""
+    words = ["".join(word).encode() for size in range(1, 7) for word in itertools.product(LETTERS, repeat=size)]
+    return TokenTable([*words, b"<end>"], [len(words)])
+
+
+def mirrored(middle):
+    """Letters, the middle, and the same letters backwards: the stack has to remember each one."""
+    rule = ir.Rule("mirrored")
+    rule.body = ir.choice(middle, *[ir.sequence(letter, rule, letter) for letter in map(ir.literal, LETTERS)])
+    return rule

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from structgen import ir
-from structgen.automata import ANY_CHAR, ANY_TEXT, CharSet, chars, complement, repeat, text
+from structgen.automata import ANY_CHAR, ANY_TEXT, CharSet, chars, complement, concat, repeat, text
 from structgen.engine import Matcher, fill_bitmasks
-from structgen.errors import DeadEndError, GrammarError, TokenError, UsageError
+from structgen.errors import GrammarError, LimitError, TokenError, UsageError
+from structgen.limits import LIMITS
+from tests.conftest import TINY_PIECES
 from tests.engine.support import allowed_by, grammar_of, json_object, json_string
 
 
@@ -131,7 +133,7 @@ def test_completion_inside_one_of_very_many_required_keys(start, pieces):
 
 
 def test_completion_gives_up_on_a_check_that_nothing_passes(start):
-    with pytest.raises(DeadEndError, match="states"):
+    with pytest.raises(LimitError, match="states"):
         start(ir.checked(json_string(), lambda _: False)).completion()
 
 
@@ -164,3 +166,32 @@ def test_token_elements_match_whole_tokens(start, pieces, tiny_vocabulary):
     assert matcher.is_finished
     with pytest.raises(GrammarError, match="not a single token"):
         start(ir.sequence(ir.Tokens(pieces=["xyz"]), ir.lexeme(ANY_TEXT))).allowed_tokens()
+
+
+def test_counts_inside_counts_end_at_the_time_limit(start, monkeypatch):
+    monkeypatch.setattr(LIMITS, "step_time", 0.01)
+    term = ANY_CHAR
+    for _ in range(5):
+        term = repeat(term, 1, 99)
+    with pytest.raises(LimitError, match="step_time"):
+        start(ir.lexeme(term), "a" * 10_000)
+    with pytest.raises(LimitError, match="step_time"):
+        grammar_of(ir.lexeme(term)).parser.matches("a" * 10_000)
+
+
+def test_a_term_that_doubles_at_each_level_is_clamped_once(start):
+    term = repeat(text("a"), 1, 1000)
+    for _ in range(40):
+        term = concat(term, text(","), term)
+    assert ord("a") in start(ir.lexeme(term)).allowed_tokens()
+
+
+def test_completion_picks_a_few_of_very_many_optional_keys(start, pieces):
+    root = json_object([(f"key{number}", ir.literal("1")) for number in range(3000)], low=2)
+    assert json.loads("".join(pieces(start(root).completion()))) == {"key0": 1, "key1": 1}
+
+
+def test_a_token_element_is_not_forced_where_it_cannot_stand(start):
+    assert start(ir.Tokens([(0xA9, 0xA9)])).forced_tokens() == []
+    with pytest.raises(GrammarError, match="no token"):
+        start(ir.Tokens([(0, len(TINY_PIECES) - 1)], negated=True)).completion()
