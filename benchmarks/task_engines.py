@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from task_items import EXAMPLE, Cut, plain_request
 
 MAX_TOKENS, CONTEXT = 256, 2048
-TRICKS = ("force_tokens", "drafts", "reuse_prompt", "split_passes", "curb_runs", "outline", "compact")
-"""The first five are options of a call. The last two, the prompt's outline and the layout, apply to `json`."""
+TRICKS = ("force_tokens", "drafts", "reuse_prompt", "split_passes", "fold_forbidden", "curb_runs", "outline", "compact")
+"""All but two are options of a call. The last two, the prompt's outline and the layout, apply to `json`."""
 
 
 def read_reply(reply):
@@ -36,7 +36,7 @@ class Structgen:
 
         self.model = structgen.Model(args.model, threads=args.threads, **args.model_options)
         self.options, self.without = {"max_tokens": MAX_TOKENS, **args.options}, without
-        if without in TRICKS[:5]:
+        if without in TRICKS[:-2]:
             self.options[without] = False
         self.grammar_of, self.pool = structgen.Grammar.from_json_schema, ThreadPoolExecutor(args.batch)
 

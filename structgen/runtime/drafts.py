@@ -21,13 +21,14 @@ _MATCH_LENGTHS = (2, 4, 8, 16, 32)
 _LOOKAHEAD = 24
 _WORD = re.compile(rb" ?(?:[A-Za-z\x80-\xff]+|\d{1,3}|[^\0\sA-Za-z\d\x80-\xff]+)|\s+")
 """Tokenizers seldom merge across these, and the spellings of such short texts are soon all remembered."""
+_JSON_LAYOUT = re.compile(rb'(?:(?<=[{\[])|(?<=":))\s++|(?<=,)\s++(?=["{\[])|(?<!\s)\s++(?=[}\]])')
 _SEARCHED = 32_768
 """Bytes of each text that are searched."""
 _REMEMBERED = 8_192
 _OPENING = b"\0" * 4
 """Stands before each remembered answer, so that the start of one can be guessed too."""
 _GUESSER_TRIES = 32
-_LEAST_CHANCE = 0.1
+_LEAST_CHANCE = 0.05
 _MEMORY = 64
 """Roughly how many recent guesses of a kind decide its rate."""
 
@@ -72,10 +73,11 @@ class Drafter:
     @cached_property
     def _texts(self) -> dict[str, bytes]:
         request = self._request
-        return {
-            "source": "\0".join(request.draft_texts).encode(errors="replace")[-_SEARCHED:],
-            "prompt": self._join(request.prompt)[-_SEARCHED:],
-        }
+        prompt = self._join(request.prompt)[-_SEARCHED:]
+        texts = {"source": "\0".join(request.draft_texts).encode(errors="replace")[-_SEARCHED:], "prompt": prompt}
+        if request.matcher is not None and (compact := _JSON_LAYOUT.sub(b"", prompt)) != prompt:
+            texts["compact prompt"] = compact
+        return texts
 
     def guesses(self, text: bytes, answer: Sequence[int], room: int) -> list[Guess]:
         """The likeliest steps after an answer, of at most `room` tokens. The matcher is left as it was."""

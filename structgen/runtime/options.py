@@ -38,6 +38,7 @@ class OptionKeywords(TypedDict, total=False):
     force_tokens: bool
     drafts: bool
     split_passes: bool
+    fold_forbidden: bool
     steer: bool
     curb_runs: bool
 
@@ -76,6 +77,7 @@ class Options:
     force_tokens: bool = True
     drafts: bool = True
     split_passes: bool = True
+    fold_forbidden: bool = True
     steer: bool = True
     curb_runs: bool = True
 

@@ -1,5 +1,6 @@
 """Keeping a constrained answer valid when its tokens run out, and leading it out of endless runs."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
@@ -23,8 +24,8 @@ def can_finish(matcher: Matcher, tokens_left: int) -> bool:
 class RunWatch:
     """Notices an answer that goes round in circles: one item over and over, or nothing but digits or whitespace.
 
-    A run that the grammar demands brings the end nearer, and one that the prompt holds too is being copied.
-    Neither counts.
+    The item may nest, so that the end gets ever further away. A run that the grammar demands brings the end
+    nearer, and one that the prompt holds too is being copied. Neither counts.
     """
 
     def __init__(self, prompt: Sequence[int], pieces: Sequence[bytes]) -> None:
@@ -47,22 +48,24 @@ class RunWatch:
         self._tokens.append(token)
         self._filler = self._filler + 1 if _is_filler(self._pieces[token]) else 0
 
-    def should_leave(self, distance: int) -> bool:
-        """Whether the answer is in an endless run, at the point in it that is nearest to an ending."""
-        here = len(self._tokens)
-        self._distances[here] = distance
-        periods = [
-            period
+    def endless_from(self, distance: int) -> int | None:
+        """If the answer is in an endless run, at its point nearest to an ending: the least distance within the run."""
+        here, distances = len(self._tokens), self._distances
+        distances[here] = distance
+        runs = [
+            (period, streak + period)
             for period, streak in self._streaks.items()
             if streak + period >= max(_RUN_TOKENS, _COPIES * period) and not self._is_copied(period, streak + period)
         ]
         if self._filler >= _RUN_TOKENS and self._filler > self._longest_filler_in_prompt():
-            periods.append(_RUN_TOKENS // 2)
-        return any(
-            self._distances.get(here - period) == distance
-            and all(self._distances.get(place, distance) >= distance for place in range(here - period, here))
-            for period in periods
-        )
+            runs.append((_RUN_TOKENS // 2, _RUN_TOKENS // 2))
+        for period, length in runs:
+            before = distances.get(here - period, math.inf)
+            if before <= distance and all(
+                distances.get(place, before) >= before for place in range(here - period, here)
+            ):
+                return min(distances.get(place, distance) for place in range(here - period, here - length - 1, -period))
+        return None
 
     def _is_copied(self, period: int, length: int) -> bool:
         if self._prompt_counts is None:
@@ -80,9 +83,9 @@ def _is_filler(piece: bytes) -> bool:
     return piece.isdigit() or piece.isspace()
 
 
-def way_out(matcher: Matcher) -> list[int]:
-    """The start of the shortest ending, up to the token that leaves the current run. The matcher does not move."""
-    distance, ending, probe = matcher.remaining_length(), matcher.completion(), matcher.copy()
+def way_out(matcher: Matcher, distance: int) -> list[int]:
+    """The start of the shortest ending, up to the token that comes nearer than this. The matcher does not move."""
+    ending, probe = matcher.completion(), matcher.copy()
     for count, token in enumerate(ending, 1):
         probe.accept_token(token)
         if probe.remaining_length() < distance:

@@ -12,6 +12,7 @@ from structgen.engine import TokenTable
 from structgen.errors import DeadEndError, ModelError, TokenError, UsageError
 from structgen.runtime.drafts import Drafter, DraftRecord
 from structgen.runtime.errors import ContextOverflowError
+from structgen.runtime.folding import fold_forbidden
 from structgen.runtime.forcing import join_opening, with_forced
 from structgen.runtime.records import Completion, FinishReason, Origin, Token, Usage
 from structgen.runtime.request import Request, Step
@@ -72,16 +73,12 @@ class Writer(Task):
         return self._drafter.guesses(bytes(self._text.data), self.answer, room)
 
     def step(self, rows: Sequence[Logits], drafted: int | None) -> None:
-        logits = guide(rows[0], rows[1], self.options.guidance_scale) if len(rows) > 1 else rows[0]
-        favourite = int(logits.argmax())
-        if not math.isfinite(logits[favourite]):
+        raw = guide(rows[0], rows[1], self.options.guidance_scale) if len(rows) > 1 else rows[0]
+        favourite = int(raw.argmax())
+        if not math.isfinite(raw[favourite]):
             raise ModelError("the model's logits are not numbers: its file or its RoPE settings may be wrong")
-        raw_total = log_total(logits)
-        if self._matcher is not None:
-            self._matcher.sample_grammar(logits)
-        overruled = logits[favourite] == -np.inf
-        if self._matcher is not None and self.options.force_tokens and not self.answer and self._hook is None:
-            join_opening(logits, self._matcher, self._vocabulary)
+        logits = self._masked(raw)
+        overruled = self._matcher is not None and not self._matcher.allows(favourite)
         choice = self._choose(logits)
         if not isinstance(choice, int):
             self._dictate(choice)
@@ -89,13 +86,14 @@ class Writer(Task):
             self._dictate([choice])
         else:
             first, *forced = self._with_forced(choice)
-            logit, total = float(logits[choice]), raw_total if self._matcher is None else log_total(logits)
+            raw_total = log_total(raw)
+            total = raw_total if logits is raw else log_total(logits)
             chosen = Token(
                 first,
                 self._vocabulary.pieces[first],
                 Origin.DRAFTED if first == drafted else Origin.SAMPLED,
-                logprob=min(logit - total, 0.0),
-                raw_logprob=min(logit - raw_total, 0.0),
+                logprob=min(float(logits[choice]) - total, 0.0),
+                raw_logprob=min(float(raw[choice]) - raw_total, 0.0),
                 favourite=favourite if overruled else None,
                 alternatives=_alternatives(logits, total, self.options.logprobs),
             )
@@ -105,6 +103,16 @@ class Writer(Task):
         self._go_on()
         if not self.finished and self._give_up is not None and self._give_up(self._written):
             self._cut()
+
+    def _masked(self, raw: Logits) -> Logits:
+        if (matcher := self._matcher) is None:
+            return raw
+        matcher.sample_grammar(logits := raw.copy())
+        if self.options.fold_forbidden:
+            fold_forbidden(logits, raw, matcher, self._vocabulary, self.answer)
+        if self.options.force_tokens and not self.answer and self._hook is None:
+            join_opening(logits, matcher, self._vocabulary)
+        return logits
 
     def _with_forced(self, token: int) -> list[int]:
         if self._matcher is None or not self.options.force_tokens:
@@ -146,11 +154,13 @@ class Writer(Task):
             if self.options.force_tokens and (forced := matcher.forced_tokens()):
                 self._add([self._unasked(token, Origin.FORCED) for token in forced])
             self.finished |= matcher.is_finished
-            if self.finished or self._watch is None or not self._watch.should_leave(matcher.remaining_length()):
+            if self.finished or self._watch is None:
+                break
+            if (distance := self._watch.endless_from(matcher.remaining_length())) is None:
                 break
             self._mark_steered()
             self._curbed, self.finished = True, matcher.is_complete
-            self._add([self._unasked(token, Origin.STEERED) for token in way_out(matcher)])
+            self._add([self._unasked(token, Origin.STEERED) for token in way_out(matcher, distance)])
         if not self.finished and self._left == 0:
             self._cut()
 

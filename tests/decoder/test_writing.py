@@ -256,3 +256,17 @@ def test_giving_up_ends_the_answer_as_a_limit_would(rig):
     request = one.request(grammar=Grammar.from_regex(r"\([xy]*\)"), drafts=False)
     completion = one.scheduler.submit(dataclasses.replace(request, give_up=lambda tokens: len(tokens) > 2)).result()
     assert (completion.text, completion.finish_reason, completion.steered_from) == ("(xx)", "length", 3)
+
+
+def test_endless_nesting_is_unwound_at_once(rig):
+    grammar = Grammar.from_gbnf('root ::= tree " " [xy]\ntree ::= "(" [ab] tree? ")"')
+    completion = rig("(a" * 300).run(grammar=grammar, max_tokens=900, drafts=False)
+    assert grammar.matches(completion.text) and completion.curbed and completion.usage.passes < 55
+    assert completion.tokens[-1].origin is Origin.SAMPLED
+
+
+def test_a_compact_answer_is_drafted_from_an_indented_prompt(rig):
+    data = {letter: [index, {letter: index}] for index, letter in enumerate("klmnopqrs")}
+    compact, grammar = json.dumps(data, separators=(",", ":")), Grammar.from_json_schema({}, whitespace="compact")
+    completion = rig(compact).run(json.dumps(data, indent=1).encode() + b">", grammar)
+    assert completion.text == compact and completion.usage.passes < len(completion.tokens) / 4

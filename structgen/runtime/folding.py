@@ -1,0 +1,113 @@
+"""Counting a forbidden token's probability towards the allowed token that means the same.
+
+A model says that a number is over with a line break or a comma. If the grammar wants `}` there, a plain mask leaves
+the choice to the faint rest of the distribution, and 4 becomes 400000.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from structgen.backends.context import Logits
+from structgen.engine import Matcher, TokenTable
+from structgen.errors import TokenError
+from structgen.runtime.forcing import allows_all
+from structgen.runtime.sampling import likeliest
+
+_MARGIN = 3.0
+"""A forbidden token this many nats behind the best allowed one changes too little to look at."""
+_MOST_FOLDED = 16
+_PUNCTUATION = b'{}[],:"'
+_BEFORE_A_VALUE = (b"", b"{", b"[", b",", b":")
+_CLOSERS = (b"}", b"]")
+_SEPARATORS = (b",", b',"')
+_DIGITS = tuple(b"%d" % digit for digit in range(10))
+
+
+def fold_forbidden(logits: Logits, raw: Logits, matcher: Matcher, vocabulary: TokenTable, after: Sequence[int]) -> None:
+    """Add to the masked `logits` what the `raw` ones give to other spellings of the same step."""
+    if (best := logits.max()) == -np.inf:
+        return
+    likely = np.flatnonzero(raw > best - _MARGIN)
+    forbidden = likely[logits[likely] == -np.inf]
+    place = _Place(logits, matcher, vocabulary, after)
+    for token in forbidden[likeliest(raw[forbidden], _MOST_FOLDED)].tolist():
+        if len(heirs := place.heirs(token)):
+            total = np.logaddexp.reduce(logits[heirs])
+            logits[heirs] += np.logaddexp(total, raw[token]) - total
+
+
+class _Place:
+    def __init__(self, logits: Logits, matcher: Matcher, vocabulary: TokenTable, after: Sequence[int]) -> None:
+        self._logits, self._matcher, self._vocabulary, self._after = logits, matcher, vocabulary, after[-8:]
+        self._last = b"".join([vocabulary.pieces[token] for token in self._after]).rstrip()[-1:]
+
+    def heirs(self, token: int) -> list[int]:
+        """The allowed tokens that do what this one was meant to do."""
+        vocabulary = self._vocabulary
+        if token in vocabulary.control_tokens or token in vocabulary.end_tokens:
+            return []
+        piece = vocabulary.pieces[token]
+        if respelt := self._respelt(piece):
+            return respelt
+        first = piece.lstrip()[:1]
+        if self._last in _BEFORE_A_VALUE:
+            if piece == b" ":  # It stands alone only before what the vocabulary never joins to it.
+                return self._allowed(_DIGITS)
+            return self._openings if piece.isspace() else []
+        if piece.isspace() or first in _CLOSERS:
+            return self._closers or self._separators
+        if first == b"," or (self._last.isdigit() and not piece[:1].isdigit()):
+            return self._closers + self._separators
+        return []
+
+    def _respelt(self, piece: bytes) -> list[int]:
+        """Without its whitespace, and without as much of its closing punctuation as the grammar refuses."""
+        text = piece.strip()
+        for length in range(len(text), max(len(text.rstrip(_PUNCTUATION)), 1) - 1, -1):
+            tokens = self._spell(text[:length]) if length < len(piece) else []
+            if tokens and self._logits[tokens[0]] > -np.inf and allows_all(self._matcher, tokens):
+                return tokens[:1]
+        return []
+
+    @cached_property
+    def _openings(self) -> list[int]:
+        """A line break after `[` announces an item, so everything that is likely but `]`."""
+        if not self._closing(_CLOSERS):
+            return []
+        pieces, logits = self._vocabulary.pieces, self._logits
+        best = likeliest(logits, 4 * _MOST_FOLDED).tolist()
+        return [token for token in best if logits[token] > -np.inf and not pieces[token].startswith(_CLOSERS)]
+
+    @cached_property
+    def _closers(self) -> list[int]:
+        ends = [token for token in self._vocabulary.end_tokens if self._logits[token] > -np.inf]
+        return self._closing(_CLOSERS) or ([] if self._is_in_prose else ends)
+
+    @cached_property
+    def _separators(self) -> list[int]:
+        return self._allowed(_SEPARATORS) if self._closing(_CLOSERS) else self._closing(_SEPARATORS)
+
+    @cached_property
+    def _is_in_prose(self) -> bool:
+        return bool(self._allowed([b" "]))
+
+    def _closing(self, marks: Sequence[bytes]) -> list[int]:
+        """The marks that bring the end nearer, as they would not inside a string."""
+        matcher, closing = self._matcher, []
+        for token in [] if self._is_in_prose else self._allowed(marks):
+            distance = matcher.remaining_length()
+            matcher.accept_token(token)
+            closing += [token] * (matcher.remaining_length() < distance)
+            matcher.rollback(1)
+        return closing
+
+    def _allowed(self, texts: Sequence[bytes]) -> list[int]:
+        return [spelt[0] for spelt in map(self._spell, texts) if len(spelt) == 1 and self._logits[spelt[0]] > -np.inf]
+
+    def _spell(self, text: bytes) -> list[int]:
+        try:
+            return self._vocabulary.spell(text, self._after)
+        except TokenError:  # Some vocabularies lack single bytes.
+            return []
