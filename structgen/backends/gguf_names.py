@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from structgen.errors import ModelError
 
-_SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
+_SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
 _QUANTIZATION = re.compile(r"(?:^|[-_./])((?:UD-)?(?:[IT]?Q\d\w*|BF16|FP?16|FP?32|MXFP4\w*))(?=[-./])", re.IGNORECASE)
 _COMPANION = re.compile(r"mmproj|(?:^|/)(?:imatrix|mtp-)", re.IGNORECASE)
 _PREFERRED = ("Q4_K_M", "Q4_0", "Q8_0")
@@ -29,8 +29,15 @@ def choose_gguf(models: dict[str, list[str]], wanted: str | None, where: str) ->
         names = [name for name in models if choice in (name, *models[name]) or labels[name] == choice.upper()]
         if len(names) == 1:
             files = models[names[0]]
-            return names if names[0] in files else files  # some publish a model both whole and in shards
+            return names if names[0] in files else _all_shards(files, where)  # some publish it both whole and split
         if names:
             raise ModelError(f"{where} has several {choice} files; name one after a colon: {', '.join(names)}")
     problem = "has several models" if wanted is None else f"has no {wanted} file"
     raise ModelError(f"{where} {problem}; choose one of {', '.join(sorted(set(labels.values())))}")
+
+
+def _all_shards(files: list[str], where: str) -> list[str]:
+    total = int(_SHARD.findall(files[0])[0])
+    if len(files) < total:
+        raise ModelError(f"{where} has only {len(files)} of the {total} parts of {_SHARD.sub('', files[0])}")
+    return files

@@ -37,12 +37,12 @@ class Repository:
 
     def fetch(self, files: Sequence[str]) -> Path:
         """The folder that holds these files."""
-        if self._cached is None:
-            with self._explained():
-                return self._snapshot(files, offline=False)
-        if missing := [file for file in files if not (self._cached / file).exists()]:
-            raise ModelError(f"{self.failure}; the cache lacks {missing[0]}")
-        return self._cached
+        with self._explained():
+            folder = self._cached or self._snapshot(files, offline=False)
+        # If the hub stops answering, the client gives whatever part of the folder it has.
+        if missing := [file for file in files if not (folder / file).exists()]:
+            raise ModelError(f"{self.failure or f'cannot fetch {self._name}'}; the cache lacks {missing[0]}")
+        return folder
 
     def _snapshot(self, files: Sequence[str], *, offline: bool) -> Path:
         folder = huggingface_hub.snapshot_download(

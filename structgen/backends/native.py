@@ -70,12 +70,17 @@ class NativeModel:
         if not handle:
             cause = errors[0].split(": ", 1)[-1] if errors else "no reason was given"
             if any(sign in line for line in errors for sign in ("failed to read", "failed to seek", "file bounds")):
-                raise ModelError(f"{path} is cut short or damaged; download it again ({cause})")
+                raise ModelError(f"{path} is cut short or damaged ({cause}); {_advice(path)}")
             raise ModelError(f"llama.cpp cannot load {path}: {cause}")
         model = cls(lambda: handle)
         # Not at exit, when a decode thread may still be reading the weights.
         weakref.finalize(model, llama.llama_model_free, handle).atexit = False
         return model
+
+
+def _advice(path: Path) -> str:
+    """In the hub's cache the path is a link, and the file behind it would be used again."""
+    return f"delete {path.resolve() if path.is_symlink() else 'it'} and get the model again"
 
 
 def _check_magic(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
@@ -11,6 +12,8 @@ from structgen.errors import ModelError, UsageError
 
 if TYPE_CHECKING:
     import llama_cpp
+
+    from structgen.backends.hub import Repository
 
 ModelSource: TypeAlias = Union[str, os.PathLike[str], "llama_cpp.Llama"]
 
@@ -75,18 +78,23 @@ def _on_hub(name: str, revision: str | None, quantization: str | None, refresh: 
         known = [Path(os.fsdecode(line)) for line in (cache_folder() / record).read_bytes().splitlines()]
         if known and all(path.exists() for path in known):
             return known[0]
-    paths = _download(name, revision, quantization, refresh)
-    lines = b"\n".join(os.fsencode(path.absolute()) for path in paths)
-    ensure_entry(record, lambda draft: draft.write_bytes(lines), replace=True)
-    return paths[0]
 
-
-def _download(name: str, revision: str | None, quantization: str | None, refresh: bool) -> list[Path]:
     from structgen.backends.hub import Repository
 
     repository = Repository(name, revision, or_cached=not refresh)
+    paths = _download(repository, name, quantization)
+    # A choice among the cached files alone may not be the hub's, so it does not last.
+    if repository.failure is None:
+        lines = b"\n".join(os.fsencode(path.absolute()) for path in paths)
+        with suppress(ModelError):  # the model is here, even if the cache is read-only
+            ensure_entry(record, lambda draft: draft.write_bytes(lines), replace=True)
+    return paths[0]
+
+
+def _download(repository: "Repository", name: str, quantization: str | None) -> list[Path]:
     if models := gguf_models(repository.files):
-        files = choose_gguf(models, quantization, name)
+        where = name if repository.failure is None else f"{repository.failure}; the cache"
+        files = choose_gguf(models, quantization, where)
         folder = repository.fetch(files)
         return [folder / file for file in files]
     if not _is_checkpoint(repository.files):

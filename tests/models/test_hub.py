@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import os
 import re
+import subprocess
+import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -11,6 +15,7 @@ import pytest
 from huggingface_hub import constants
 
 from structgen.backends.sources import locate
+from structgen.backends.weights import load_weights
 from structgen.errors import ModelError
 from tests.models.checkpoints import write_checkpoint
 
@@ -50,6 +55,13 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
+            self.send_body(body)
+
+    def send_body(self, body):
+        if self.server.breaks_off and body.startswith(b"GGUF"):
+            self.wfile.write(body[: len(body) // 2])
+            self.server.breaks_off()
+        else:
             self.wfile.write(body)
 
     def log_message(self, *_):
@@ -67,11 +79,11 @@ def files_of(folder):
 @pytest.fixture
 def hub(tmp_path, cache, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.down, server.refused = [], False, set()
+        server.requests, server.down, server.refused, server.breaks_off = [], False, set(), None
         quantized = {f"m-{name}.gguf": name.encode() for name in ("Q8_0", "Q4_K_M", "Q4_K_S")}
         quantized |= {f"f16/m-f16-0000{part}-of-00002.gguf": b"part %d" % part for part in (1, 2)}
         server.repositories = {"own/m": {"main": quantized | {"mmproj-f16.gguf": b"eye"}, "v1": {"m.gguf": b"old"}}}
-        endpoint = f"http://127.0.0.1:{server.server_port}"
+        server.endpoint = endpoint = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
         monkeypatch.setattr(
@@ -146,6 +158,89 @@ def test_a_failed_download_is_taken_up_again(hub, checkpoint):
         locate("own/tiny")
     hub.down, hub.refused = False, set()
     assert locate("own/tiny").read_bytes().startswith(b"GGUF")
+
+
+@pytest.fixture
+def whole(hub, tiny_gguf):
+    """The bytes of a real model, which the hub has as own/real."""
+    hub.repositories["own/real"] = {"main": {"real.gguf": tiny_gguf.read_bytes()}}
+    return tiny_gguf.read_bytes()
+
+
+def start_download(hub, setup=""):
+    program = f"from structgen.backends.sources import locate\n{setup}\nprint(locate('own/real'))"
+    settings = {"HF_ENDPOINT": hub.endpoint, "HF_HUB_CACHE": constants.HF_HUB_CACHE, "HF_HUB_OFFLINE": "0"}
+    environment = os.environ | settings | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    return subprocess.Popen([sys.executable, "-c", program], env=environment, stdout=-1, stderr=-1, text=True)
+
+
+def test_a_connection_that_breaks_off_leaves_no_cut_model(hub, whole, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # between the client's attempts
+    hub.breaks_off = lambda: None
+    with pytest.raises(ModelError, match="cannot fetch own/real"):
+        locate("own/real")
+    hub.breaks_off = None
+    assert locate("own/real").read_bytes() == whole
+
+
+def test_a_killed_download_leaves_no_cut_model(hub, whole):
+    hub.breaks_off = lambda: process.kill()
+    process = start_download(hub)
+    assert process.communicate()[0] == ""
+    hub.breaks_off = None
+    assert locate("own/real").read_bytes() == whole
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a file size limit")
+def test_a_download_that_the_disk_cannot_hold_leaves_no_cut_model(hub, whole):
+    _, errors = start_download(hub, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (9000, 9000))").communicate()
+    assert re.search(r"ModelError: cannot fetch own/real.*File too large", errors)
+    assert locate("own/real").read_bytes() == whole
+
+
+def test_two_processes_download_side_by_side(hub, whole):
+    outputs = {process.communicate()[0] for process in [start_download(hub), start_download(hub)]}
+    assert outputs == {f"{locate('own/real')}\n"}
+    assert locate("own/real").read_bytes() == whole
+
+
+def test_a_model_that_was_cut_in_the_cache_says_what_to_delete(hub, whole):
+    locate("own/real").write_bytes(whole[:-1])
+    with pytest.raises(ModelError, match="cut short") as caught:
+        load_weights("own/real")
+    os.remove(re.search(r"delete (.*) and get", str(caught.value))[1])
+    assert locate("own/real").read_bytes() == whole
+
+
+def test_a_warm_cache_serves_with_no_network_at_all(hub, whole):
+    locate("own/real")
+    hub.shutdown()
+    hub.server_close()
+    assert load_weights("own/real").path == load_weights("own/real:real.gguf").path
+
+
+def test_a_choice_that_was_made_without_the_hub_does_not_last(hub):
+    locate("own/m:Q8_0")
+    hub.down = True
+    assert locate("own/m").read_bytes() == b"Q8_0"
+    hub.down = False
+    assert locate("own/m").read_bytes() == b"Q4_K_M"
+
+
+def test_some_shards_are_not_taken_for_the_model(hub):
+    hub.refused = {"f16/m-f16-00002-of-00002.gguf"}
+    with pytest.raises(ModelError, match="cannot fetch own/m"):
+        locate("own/m:F16")
+    hub.down = True
+    with pytest.raises(ModelError, match=r"cannot fetch own/m.*only 1 of the 2 parts"):
+        locate("own/m:F16")
+    hub.down, hub.refused = False, set()
+    assert len(list(locate("own/m:F16").parent.iterdir())) == 2
+
+
+def test_a_download_needs_no_cache_of_our_own(hub, cache):
+    cache.write_text("a file where the folder should be")
+    assert locate("own/m").read_bytes() == b"Q4_K_M"
 
 
 def test_a_refusal_comes_before_the_weights(hub, tmp_path):
