@@ -3,7 +3,7 @@
 import ctypes
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Weights:
             )
             for index in range(llama.llama_model_meta_count(handle))
         }
-        self.chat_template = self.metadata.get("tokenizer.chat_template")
+        self.chat_template = _chat_template(self.metadata)
         self.context_length: int = llama.llama_model_n_ctx_train(handle)
         self.is_recurrent: bool = llama.llama_model_is_recurrent(handle) or llama.llama_model_is_hybrid(handle)
         if llama.llama_model_has_encoder(handle) or "false" in (
@@ -51,12 +51,15 @@ class Weights:
     @cached_property
     def fingerprint(self) -> str:
         """Tells models apart by their metadata and by evenly spaced samples of the file, wherever it lies."""
-        size = self.path.stat().st_size
-        digest = hashlib.sha256(repr((size, sorted(self.metadata.items()))).encode())
-        with self.path.open("rb") as file:
-            for offset in range(0, size, max(size // _FINGERPRINT_SAMPLES, _SAMPLE_BYTES)):
-                file.seek(offset)
-                digest.update(file.read(_SAMPLE_BYTES))
+        try:
+            size = self.path.stat().st_size
+            digest = hashlib.sha256(repr((size, sorted(self.metadata.items()))).encode())
+            with self.path.open("rb") as file:
+                for offset in range(0, size, max(size // _FINGERPRINT_SAMPLES, _SAMPLE_BYTES)):
+                    file.seek(offset)
+                    digest.update(file.read(_SAMPLE_BYTES))
+        except OSError as error:
+            raise ModelError(f"cannot read the model file {self.path} any more: {error.strerror}") from None
         return digest.hexdigest()
 
     def close(self) -> None:
@@ -86,6 +89,16 @@ def load_weights(
     local = Path(source).expanduser()
     name = local.absolute().name.removesuffix(".gguf") if local.exists() else os.fspath(source)
     return Weights(model, path.absolute(), name)
+
+
+def _chat_template(metadata: Mapping[str, str]) -> str | None:
+    """Some models, such as Hermes and Command R, keep their way of calling tools in a second template."""
+    plain, for_tools = metadata.get("tokenizer.chat_template"), metadata.get("tokenizer.chat_template.tool_use")
+    if not plain or not for_tools:
+        return plain or for_tools
+    # Jinja drops the line break after a tag, and the one at the end of a whole template.
+    lines = ["{% if tools or messages | selectattr('role', 'eq', 'tool') | list %}\n", for_tools.removesuffix("\n")]
+    return "".join([*lines, "{% else %}\n", plain.removesuffix("\n"), "{% endif %}"])
 
 
 def _read_text(write: Callable[[ctypes.Array[ctypes.c_char], int], int]) -> str:

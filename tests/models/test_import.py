@@ -10,6 +10,8 @@ import pytest
 
 from structgen.backends.sources import IMPORT_FORMATS, locate
 from structgen.backends.vocabulary import Vocabulary
+from structgen.backends.weights import load_weights
+from structgen.chat.templates import Prompter
 from structgen.errors import ModelError, UsageError
 from tests.models.checkpoints import reference_logits, write_checkpoint, write_safetensors
 
@@ -117,6 +119,38 @@ def test_damaged_weights_are_refused(checkpoint):
     write_safetensors(weights, {"w": np.zeros(4, "i1")}, "I8")
     with pytest.raises(ModelError, match="stored as I8"):
         locate(checkpoint)
+
+
+def test_a_tensor_whose_size_belies_its_shape_is_refused(checkpoint):
+    write_safetensors(checkpoint / "model.safetensors", {"w": np.zeros(4, "f2")}, "I8")
+    weights = checkpoint / "model.safetensors"
+    weights.write_bytes(weights.read_bytes().replace(b' "I8"', b'"F32"'))
+    with pytest.raises(ModelError, match="size of w does not fit"):
+        locate(checkpoint)
+
+
+@pytest.mark.parametrize("setting", [{"num_attention_heads": 0, "head_dim": None}, {"rope_theta": "high"}])
+def test_a_senseless_setting_is_refused(checkpoint, setting):
+    config = checkpoint / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | setting))
+    with pytest.raises(ModelError, match="missing or wrong"):
+        locate(checkpoint)
+
+
+def test_a_template_file_may_start_with_a_byte_order_mark(checkpoint):
+    (checkpoint / "chat_template.jinja").write_text("{{ messages }}", encoding="utf-8-sig")
+    assert load_weights(checkpoint).chat_template == "{{ messages }}"
+
+
+def test_a_second_template_for_tools_serves_where_there_are_tools(checkpoint):
+    sources = {"default": "\nplain {{ messages | length }}\n", "tool_use": "tools {{ messages | length }}\n"}
+    settings = checkpoint / "tokenizer_config.json"
+    named = [{"name": name, "template": source} for name, source in sources.items()]
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"chat_template": named}))
+    weights = load_weights(checkpoint)
+    render = Prompter(weights.vocabulary, weights.chat_template).render
+    assert (render("Hi"), render("Hi", tools=[{}])) == ("\nplain 1", "tools 1")
+    assert render([{"role": "tool", "content": "17"}]) == "tools 1"
 
 
 def test_settings_may_start_with_a_byte_order_mark(checkpoint):

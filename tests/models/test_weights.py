@@ -30,6 +30,19 @@ def test_the_fingerprint_follows_the_weights_and_not_the_path(tiny_gguf, tmp_pat
     assert original.fingerprint == same.fingerprint != tuned.fingerprint
 
 
+def test_a_file_that_is_deleted_while_loaded_is_named(tiny_gguf, tmp_path):
+    weights = load_weights(shutil.copy(tiny_gguf, tmp_path))
+    weights.path.unlink()
+    with pytest.raises(ModelError, match=r"tiny\.gguf any more"):
+        _ = weights.fingerprint
+
+
+def test_a_missing_shard_is_named(tmp_path):
+    (tmp_path / "m-00002-of-00002.gguf").touch()
+    with pytest.raises(ModelError, match=r"only 1 of the 2 parts of m\.gguf"):
+        load_weights(tmp_path)
+
+
 @pytest.mark.parametrize("source", ["missing.gguf", "models/missing.gguf", "/no/such/folder", "a name"])
 def test_a_missing_file_is_named(source):
     with pytest.raises(ModelError, match="there is no model at"):

@@ -42,7 +42,7 @@ def _refusing(name: str) -> Iterator[None]:
         yield
     except ModelError as error:
         raise ModelError(f"cannot import {name}: {error}. A GGUF file of it may work instead") from None
-    except (LookupError, TypeError, AttributeError, OSError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, OSError) as error:
         raise ModelError(f"cannot import {name}: a file or setting is missing or wrong: {error!r}") from error
 
 

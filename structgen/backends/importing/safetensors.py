@@ -56,5 +56,7 @@ def _read_header(path: Path) -> dict[str, Tensor]:
         start, end = (8 + length + offset for offset in entry["data_offsets"])
         if end > size:
             raise ModelError(f"{path} is cut short: it has {size:,} bytes, and {name} ends at {end:,}")
+        if end - start != math.prod(entry["shape"]) * np.dtype(_STORED_AS[entry["dtype"]]).itemsize:
+            raise ModelError(f"{path} is damaged: the size of {name} does not fit its shape")
         tensors[name] = Tensor(path, start, entry["dtype"], tuple(entry["shape"]))
     return tensors

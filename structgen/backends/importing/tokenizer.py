@@ -42,7 +42,7 @@ def describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None
     _describe_special_tokens(writer, SpecialTokens.read(folder, tokenizer, ids))
     settings = read_settings(folder, "tokenizer_config.json")
     template = folder / "chat_template.jinja"
-    if source := template.read_text("utf-8") if template.exists() else settings.get("chat_template"):
+    if source := template.read_text("utf-8-sig") if template.exists() else settings.get("chat_template"):
         writer.add_chat_template(source)
 
 
