@@ -1,6 +1,7 @@
 """Small automata for the terms that have no structure to copy: intersections, complements and machines."""
 
 import time
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +10,7 @@ from structgen.automata import CharSet, Term
 from structgen.ir.graphs import coarsest_classes
 from structgen.limits import Budget
 
+_JOB = "writing a pattern as plain rules"
 _STEPS_PER_STATE = 20
 _STEPS_PER_SECOND = 400_000
 """A term's moves can take a search of any size to prove, and only its processor time shows from here."""
@@ -50,21 +52,9 @@ def partition(sets: Iterable[CharSet]) -> list[CharSet]:
 
 
 def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budget) -> Automaton:
-    edges: dict[Term, Edges] = {}
-    states, seen = [start], {start}
-    for state in states:
-        if is_leaf(state):
-            continue
-        started = time.thread_time()
-        moves = state.moves()
-        searching = int((time.thread_time() - started) * _STEPS_PER_SECOND)
-        edges[state] = edges_of(moves)
-        budget.spend(max(_STEPS_PER_STATE + 2 * len(moves), searching), on="writing a pattern as plain rules")
-        states.extend(target for _, target in edges[state] if target not in seen)
-        seen.update(target for _, target in edges[state])
-    labels = {members for leaving in edges.values() for members, _ in leaving}
-    samples = [members.ranges[0][0] for members in partition(labels)]
-    inside = {members: [code for code in samples if code in members] for members in labels}
+    states, edges = _explored(start, is_leaf, budget)
+    inside = _samples_inside({members for leaving in edges.values() for members, _ in leaving})
+    budget.spend(sum(len(inside[members]) for leaving in edges.values() for members, _ in leaving) // 2, on=_JOB)
     steps = {
         state: dict(sorted((code, target) for members, target in edges.get(state, ()) for code in inside[members]))
         for state in states
@@ -79,3 +69,32 @@ def minimal_automaton(start: Term, is_leaf: Callable[[Term], bool], budget: Budg
             if twin[state] is state
         },
     )
+
+
+def _explored(start: Term, is_leaf: Callable[[Term], bool], budget: Budget) -> tuple[list[Term], dict[Term, Edges]]:
+    edges: dict[Term, Edges] = {}
+    states, seen = [start], {start}
+    for state in states:
+        if is_leaf(state):
+            continue
+        started = time.thread_time()
+        moves = state.moves()
+        searching = int((time.thread_time() - started) * _STEPS_PER_SECOND)
+        budget.spend(max(_STEPS_PER_STATE + 2 * len(moves), searching), on=_JOB)
+        edges[state] = edges_of(moves)
+        states.extend(target for _, target in edges[state] if target not in seen)
+        seen.update(target for _, target in edges[state])
+    return states, edges
+
+
+def _samples_inside(labels: set[CharSet]) -> dict[CharSet, list[int]]:
+    """For each label, one character from each of the classes that the labels cut it into."""
+    samples = sorted(members.ranges[0][0] for members in partition(labels))
+    return {
+        members: [
+            code
+            for low, high in members.ranges
+            for code in samples[bisect_left(samples, low) : bisect_right(samples, high)]
+        ]
+        for members in labels
+    }

@@ -25,6 +25,7 @@ from structgen.limits import Budget
 MOST_REPEATS = 2000
 """Above this, llama.cpp refuses a minimum, and silently reads a maximum as no bound."""
 _BLOCK = 100
+_STEPS_PER_FACTOR = 50
 _DEEPEST_CORNER = 120
 """llama.cpp follows 256 leftmost references, and a repeat adds one to each of ours."""
 _MOST_CORNER_PATHS = 20_000_000
@@ -41,17 +42,18 @@ def listed_ranges(members: CharSet) -> tuple[bool, tuple[tuple[int, int], ...]]:
 
 
 def fit(start: PlainRule, budget: Budget) -> None:
-    _factor_counts(start)
+    _factor_counts(start, budget)
     _separate_token_sets(start)
     _flatten_corners(start, budget)
 
 
-def _factor_counts(start: PlainRule) -> None:
+def _factor_counts(start: PlainRule, budget: Budget) -> None:
     blocks: dict[Atom, PlainRule] = {}
 
     def factored(symbol: Symbol, name: str) -> Option:
         if not isinstance(symbol, Counted) or max(symbol.low, symbol.high or 0) <= MOST_REPEATS:
             return (symbol,)
+        budget.spend(_STEPS_PER_FACTOR, on="splitting large counts into blocks")
         body, low, high = symbol
         block = blocks.setdefault(body, PlainRule(f"{name}-block", [counted(body, _BLOCK, _BLOCK)], is_named=True))
 

@@ -130,6 +130,7 @@ class _Versions:
             return () if starts & _EMPTY else (self._never,)
         if len(option) == 1:
             return self.of_symbol(option[0], starts, follows)
+        self.builder.budget.spend(len(option), on="exporting look-ahead")
         starts, follows = starts & self._first(option), follows & self._forbidden_after(option)
         return (self.builder.rule((option, starts, follows), partial(self._splits, option, starts, follows)),)
 

@@ -6,6 +6,8 @@ from structgen.errors import GrammarError
 from structgen.ir import NEVER, Choice, Node, Repeat, Rule, Sequence, choice, repeated, sequence
 from structgen.ir.graphs import bottom_up, components, derivable
 
+STEPS_PER_RULE, STEPS_PER_ITEM = 16, 2
+"""What a reader spends for pruning and folding to come, so that a source too large is refused early."""
 _NAMES_SHOWN = 8
 
 
@@ -40,6 +42,8 @@ def prune(start: Rule, error_at: Callable[[Rule, str], GrammarError] = lambda _,
     finishing = derivable(clause for node in nodes for clause in _ways_to_finish(node))
     if start not in finishing:
         raise _unfinished(start, finishing, error_at)
+    if len(finishing) == len(nodes):
+        return start
     rules = [node for node in nodes if isinstance(node, Rule) and node in finishing]
     pruned: dict[Node, Node] = {}
     for node in bottom_up([rule.body for rule in rules], parts_of):

@@ -6,7 +6,7 @@ from typing import Any
 
 from structgen.automata import ANY_CHAR, MAX_CODE, CharSet, chars
 from structgen.errors import GrammarError
-from structgen.frontends.context_free import prune
+from structgen.frontends.context_free import STEPS_PER_ITEM, STEPS_PER_RULE, prune
 from structgen.frontends.folding import fold
 from structgen.ir import Node, Rule, Tokens, choice, lexeme, literal, sequence
 from structgen.ir.elements import LARGEST_VALUE, ElementType, GrammarElement
@@ -31,7 +31,7 @@ _Ranges = list[tuple[int, int]]
 def lower_rules(rules: Iterable[Iterable[GrammarElement | tuple[int, int]]], start_rule_index: int = 0) -> Node:
     """The language of one of the rules. An element is anything with `type` and `value`, or a pair of them."""
     listed = [_listed(elements, f"rule {index}") for index, elements in enumerate(_listed(rules, "the rules"))]
-    Budget().spend(sum(map(len, listed)), on="the number of elements")
+    Budget().spend(STEPS_PER_RULE * len(listed) + STEPS_PER_ITEM * sum(map(len, listed)), on="reading the elements")
     if start_rule_index not in range(len(listed)):
         raise GrammarError(f"the start rule is {start_rule_index!r}, but {_rule_count(len(listed))}")
     nodes = [Rule(f"rule-{index}") for index in range(len(listed))]

@@ -75,7 +75,7 @@ def test_the_start_must_be_a_rule(start):
 
 
 def test_size_is_refused_by_its_limit(monkeypatch):
-    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 1000)
+    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 2000)
     with pytest.raises(LimitError, match="compile_work"):
         Grammar.from_rules([[(CHAR, A)] * 1000 + [(END, 0)]], 0)
 

@@ -4,7 +4,7 @@ import pytest
 
 from structgen import Grammar, GrammarError, Matcher, Vocabulary
 from structgen.errors import LimitError
-from tests.export.stock import END, Stock, byte_tokens, write_vocabulary
+from tests.export.stock import END, THINK, Stock, byte_tokens, write_vocabulary
 
 PRINTABLE = set(byte_tokens("".join(map(chr, range(0x20, 0x7F)))))
 # llama.cpp takes exponential time on very ambiguous grammars, and nothing can interrupt it.
@@ -19,13 +19,17 @@ def assert_round_trip(tmp_path_factory):
 
     def check(grammar, chance):
         try:
-            gbnf, rules = grammar.to_gbnf(), grammar.to_rules(token_id=lambda piece: 3 + (piece != "<think>"))
+            gbnf, rules = grammar.to_gbnf(), grammar.to_rules(token_id=lambda piece: THINK)
+            copies = [Grammar.from_gbnf(gbnf)]
+            if "<" not in gbnf.replace("<[", ""):  # no token is named by its text
+                copies.append(Grammar.from_rules(*rules))
         except LimitError:
             return
         has_tokens = any(element.type.name.startswith("TOKEN") for rule in rules[0] for element in rule)
-        copies = [Grammar.from_gbnf(gbnf)] + [Grammar.from_rules(*rules)] * ("<" not in gbnf.replace("<[", ""))
         try:
             walk, may_end = _walk([Matcher(each, vocabulary) for each in [grammar, *copies]], chance)
+        except LimitError:
+            return
         except GrammarError:
             assert has_tokens, "only a token element can be foreign to the vocabulary"
             return

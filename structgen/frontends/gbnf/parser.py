@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from structgen.automata import ANY_CHAR, chars
 from structgen.errors import GrammarError
+from structgen.frontends.context_free import STEPS_PER_ITEM, STEPS_PER_RULE
 from structgen.frontends.gbnf.characters import read_class, read_literal
 from structgen.frontends.syntax_errors import syntax_error
 from structgen.ir import SKIP, Node, Rule, Tokens, choice, lexeme, literal, repeated, sequence
@@ -22,7 +23,6 @@ _TOKEN_IDS = re.compile(r"<\[([^\]>\r\n]*)\]>")
 _ID_RANGE = re.compile(r"\s*(\d{1,30})\s*(?:-\s*(\d{1,30})\s*)?", re.ASCII)
 _TOKEN_TEXT = re.compile(r"<[^>\r\n]*>")
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
-_STEPS_PER_ITEM = 2
 _STOCK_NESTING = 256
 """llama.cpp loads this many groups inside one another."""
 
@@ -72,7 +72,7 @@ class Definitions:
         return self.rules[name]
 
     def _read_definition(self) -> None:
-        self._budget.spend(_STEPS_PER_ITEM, on="reading the GBNF text")
+        self._budget.spend(STEPS_PER_RULE, on="reading the GBNF text")
         head = self._take(_DEFINITION)
         if head is None:
             if name := self._take(_NAME):
@@ -86,7 +86,7 @@ class Definitions:
         groups = [_Group(self._position)]
         while (character := self._skip_space()) and not _DEFINITION.match(self._source, self._position):
             group, start = groups[-1], self._position
-            self._budget.spend(_STEPS_PER_ITEM, on="reading the GBNF text")
+            self._budget.spend(STEPS_PER_ITEM, on="reading the GBNF text")
             if character not in "()|;*+?{":
                 group.items.append(self._read_atom(character))
                 continue
