@@ -43,7 +43,7 @@ def extract(
     input_format: Annotated[
         Reading | None, Option(help="By default, from each file's extension.", rich_help_panel=_READING)
     ] = None,
-    encoding: Annotated[str | None, Option(help="Of the inputs, if not UTF-8.", rich_help_panel=_READING)] = None,
+    encoding: Annotated[str, Option(help="Of the inputs, such as cp1252.", rich_help_panel=_READING)] = "utf-8",
     instructions: Annotated[str, Option(help="What to extract and how.", rich_help_panel=_ASKING)] = "",
     examples: Annotated[
         Path | None, Option(help='JSON Lines, each with a "text" and its "value".', rich_help_panel=_ASKING)
@@ -100,7 +100,7 @@ def extract(
             column,
             keep or (),
             InputFormat(input_format) if input_format else None,
-            encoding or Inputs.encoding,
+            encoding,
             skip=[path for path in (schema_file, examples, output, review) if path is not None],
         ),
         schema=read_schema(schema),

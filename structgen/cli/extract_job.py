@@ -14,10 +14,11 @@ from structgen.cli.options import ModelOptions
 from structgen.cli.terminal import say
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import JsonSchema
-from structgen.tasks.extraction import Extraction, Extractor, Failure, review_page
+from structgen.tasks.extraction import Extraction, Extractor, Failure
 from structgen.tasks.extraction.files.inputs import STANDARD_INPUT, Document, Inputs
 from structgen.tasks.extraction.files.job import BatchJob
 from structgen.tasks.extraction.files.layouts import Csv, JsonLines, Layout, json_line
+from structgen.tasks.extraction.files.saving import is_review, save, save_review
 from structgen.tasks.extraction.outputs import plain_schema, plain_value
 from structgen.tasks.extraction.questions import fixed_keys
 
@@ -50,10 +51,13 @@ class ExtractCommand:
     def _check_targets(self) -> None:
         targets = [path for path in (self.output, self.review) if path is not None]
         for path in targets:
-            if path.is_dir() or not path.parent.is_dir():
-                raise UsageError(f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "no such folder"))
+            if not (path.is_file() if path.exists() else path.parent.is_dir()):
+                reason = "it is not an ordinary file" if path.exists() else "there is no such folder"
+                raise UsageError(f"cannot write {path}: {reason}")
         if len({path.resolve() for path in self.inputs.skip}) < len(self.inputs.skip):
             raise UsageError("the schema, the examples, the output and the review page must be different files")
+        if self.review is not None and self.review.exists() and not is_review(self.review):
+            raise UsageError(f"{self.review} exists and is not a review page: name another, or remove it")
 
     @cached_property
     def _format(self) -> str:
@@ -82,10 +86,10 @@ class ExtractCommand:
         if self.output is None:
             typer.echo(data, nl=False)
         else:
-            self.output.write_bytes(data)
+            save(self.output, data)
         self._watch(document, result)
         if self.review is not None:
-            self.review.write_text(review_page([result], [document.source]), "utf-8", "backslashreplace")
+            save_review(self.review, [result], [document.source])
 
     def _run_batch(self) -> None:
         details = self.details or (self.review is not None and self.output is not None)

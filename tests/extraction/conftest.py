@@ -24,6 +24,8 @@ class Unsure:
 
     value: object
     probability: float
+    at: int = 0
+    """The byte of its JSON at which the model is in doubt."""
 
 
 class ScriptedModel(ExtractingModel):
@@ -65,7 +67,7 @@ class ScriptedModel(ExtractingModel):
         chances = []
 
         def marked(unsure):
-            chances.append(unsure.probability)
+            chances.append(unsure)
             return ["<unsure>", unsure.value, "</unsure>"]
 
         wanted = (
@@ -74,7 +76,9 @@ class ScriptedModel(ExtractingModel):
         parts = wanted.replace(b', "</unsure>"]', b"").split(b'["<unsure>", ')
         starts = accumulate(map(len, parts))
         rest = b"".join(parts)[len(written) :] or b"}"
-        return rest, {start - len(written): chance for start, chance in zip(starts, chances, strict=False)}
+        return rest, {
+            start + one.at - len(written): one.probability for start, one in zip(starts, chances, strict=False)
+        }
 
 
 @pytest.fixture(scope="session")

@@ -30,3 +30,9 @@ def test_on_a_real_model(model):
 def test_bad_labels(scripted, labels):
     with pytest.raises(UsageError, match="label"):
         scripted({}).classify("text", labels)
+
+
+def test_a_text_longer_than_the_context_is_read_to_its_end(scripted):
+    model = scripted(lambda text: b"Label: bug." if "crash" in text else b"Label: OTHER.", context_size=256)
+    answer = model.classify("All is well here.\n\n" * 40 + "Then came a crash.\n\n" * 80, Kind)
+    assert answer.label is Kind.BUG and 0.1 < answer.probabilities[Kind.OTHER] < 0.4

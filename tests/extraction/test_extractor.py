@@ -1,12 +1,11 @@
 import asyncio
 import itertools
 import math
-import re
 from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from structgen import DecodeTimeoutError, ModelError, TruncatedError, UsageError
 from structgen.tasks.extraction import ExtractionError, Extractor, Failure, Verbatim
@@ -104,7 +103,50 @@ class TestOptionalValues:
 
     def test_prose_is_not_judged_by_its_probability(self, scripted):
         summary = "Someone says that they are going to Oslo"
-        assert self.run(scripted, "off to Oslo", {"summary": Unsure(summary, 0.001)}).value == {"summary": summary}
+        assert self.run(scripted, "off to Oslo", {"summary": Unsure(summary, 0.001, at=9)}).value == {
+            "summary": summary
+        }
+
+    def test_prose_needs_a_model_that_is_sure_to_have_some(self, scripted):
+        title = Unsure("The last time that I saw you in May", 0.05)
+        assert self.run(scripted, "play something", {"title": title}).value == {}
+
+    @pytest.mark.parametrize("doubt_at", [0, 9])
+    def test_an_unlikely_one_that_runs_on_is_given_up(self, scripted, doubt_at):
+        years = Unsure("Ari Gold" + "".join(f" - {year}" for year in range(2012, 2400)), 0.01, doubt_at)
+        model = scripted({"artist": "Ari Gold", "playlist": years})
+        extractor = Extractor(model, optional_strings("artist", "playlist"), curb_runs=False)
+        assert extractor.run("play Ari Gold").value == {"artist": "Ari Gold"}
+        assert model.scheduler.stats.generated_tokens < (450 if doubt_at else 40)
+
+    def test_the_one_line_form_does_not_finish_what_it_will_not_report(self, scripted):
+        model = scripted({"town": Unsure("one two three four five six", 0.01)})
+        assert model.extract("text", optional_strings("town")) == {}
+        assert model.scheduler.stats.generated_tokens < 7
+
+    def test_a_list_does_not_take_the_words_of_a_likelier_one(self, scripted):
+        names = {"type": "array", "items": {"type": "string"}}
+        answer = {"skills": ["SQL"], "languages": [Unsure("SQL", 0.5), Unsure("Polish", 0.5)], "tools": ["SQL"]}
+        extractor = Extractor(scripted(answer), {"properties": dict.fromkeys(answer, names)})
+        updates = list(extractor.stream("SQL, Polish"))
+        assert updates[-1].result.value == {"skills": ["SQL"], "languages": ["Polish"], "tools": ["SQL"]}
+        assert [item.value for update in updates for item in update.items] == ["SQL", "Polish", "SQL"]
+
+    def test_an_item_comes_no_more_often_than_the_text_has_it(self, scripted):
+        assert scripted(["pen", "pad"] * 3).extract("pen, pad, pen", list[str]) == ["pen", "pad", "pen"]
+
+    def test_choices_that_the_model_lists_whatever_the_text_are_left_out(self, scripted):
+        extras = list[Literal["balcony", "pool", "lift", "garden"]]
+        model = scripted(lambda text: ["balcony", "pool", *["lift"] * ("elevator" in text), "garden"])
+        updates = list(Extractor(model, extras).stream("with an elevator and a garden"))
+        assert updates[-1].result.value == [item.value for one in updates for item in one.items] == ["lift", "garden"]
+
+    def test_a_choice_counts_however_the_text_spells_it_and_shares_its_words(self, scripted):
+        schema = optional_strings("subject")
+        schema["properties"] |= {"topic": {"enum": ["damaged_item", "other"]}, "level": {"enum": ["high", "Low"]}}
+        answer = {"subject": "High: damaged item", "topic": Unsure("damaged_item", 0.3), "level": Unsure("high", 0.2)}
+        value = scripted(answer).extract("High: damaged item, and so on and so forth", schema)
+        assert value == {"subject": "High: damaged item", "topic": "damaged_item", "level": "high"}
 
     @pytest.mark.parametrize("threshold", [0, 0.1])
     def test_one_that_never_ends_is_left_out(self, scripted, threshold):
@@ -200,7 +242,7 @@ class TestRepair:
         assert result.data == {"age": 31, "full name": "Ann", "city": "Oslo"}
         assert result.fields["age",].probability == pytest.approx(0.6, abs=1e-3)
         assert [attempt.data["full name"] for attempt in result.attempts] == ["ann"]
-        assert any("full name: " in message for message in model.heard)
+        assert any("(full name must be capitalised)" in message for message in model.heard)
 
     @pytest.mark.parametrize("repairs", [0, 2])
     def test_the_error_carries_every_attempt(self, scripted, repairs):
@@ -208,19 +250,9 @@ class TestRepair:
             scripted({"age": 31, "full name": "ann"}).extract("ann, 31", Person, repairs=repairs)
         assert [attempt.problems[0].path for attempt in caught.value.attempts] == [("full name",)] * (repairs + 1)
 
-    def test_a_string_that_the_grammar_bent_is_never_returned(self, scripted):
-        schema = {"properties": {"day": {"type": "string", "format": "date"}}, "required": ["day"], "type": "object"}
-        model = scripted(lambda message: {"day": "2026-03-12" if "required form" in message else "12 March 2026"})
-        assert model.extract("on 12 March 2026", schema) == {"day": "2026-03-12"}
-        with pytest.raises(ExtractionError, match="not in the text"):
-            model.extract("on 12 March 2026", schema, repairs=0)
-
-        def copying(message):
-            shown = re.search(r'day: "(.*?)"', message)
-            return {"day": shown[1] if shown else "12 March 2026"}
-
-        with pytest.raises(ExtractionError, match="after 3 attempts"):
-            scripted(copying).extract("on 12 March 2026", schema)
+    def test_a_model_that_a_reminder_did_not_help_is_shown_its_answer(self, scripted):
+        model = scripted(lambda message: {"age": 3, "full name": "Ann" if '"ann" is wrong' in message else "ann"})
+        assert len(Extractor(model, Person).run("ann, 3").attempts) == 2
 
     def test_a_free_string_is_not_bent_by_the_rules_of_json(self, scripted):
         schema = {"properties": {"note": {"type": "string"}}, "required": ["note"], "type": "object"}
@@ -228,8 +260,11 @@ class TestRepair:
         assert value["note"].startswith("one")
 
     def test_a_repair_that_cannot_fit_is_not_tried(self, scripted):
+        def refuse(name):
+            raise ValueError("will not do, " * 100)
+
         with pytest.raises(ExtractionError, match="after 1 attempt"):
-            scripted({"age": 31, "full name": "ann"}, context_size=112).extract("ann, 31", Person)
+            scripted("ann", context_size=256).extract("ann", Annotated[str, AfterValidator(refuse)])
 
     def test_a_fault_of_the_whole_object(self, scripted):
         class Range(BaseModel):

@@ -1,8 +1,10 @@
 """`structgen extract` on files as people save them."""
 
+import contextlib
 import csv
 import io
 import json
+import resource
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,7 @@ def test_tables_as_people_save_them(tmp_path, content):
     ("name", "content", "column", "message"),
     [
         ("a.csv", CLEAN, None, "--column"),
+        ("a.txt", CLEAN, "text", "--input-format"),
         ("a.csv", CLEAN, "body", "no column 'body'"),
         ("a.csv", "text,text\na,b\n", "text", "2 columns"),
         ("a.csv", 'text\nfine\n"open\nrest\n', "text", "a.csv:3: the quotes"),
@@ -126,11 +129,11 @@ def test_other_encodings_and_long_cells(tmp_path):
 
 
 def test_cells_that_begin_like_a_formula_stay_text(extract):
-    words = ["=1+1", "+1", "-1", "@x", "a;=1"]
+    words = ["=1+1", "+1", "-1+1", "@x", "a;=1", "-4.50"]
     write("=in.jsonl", "".join(json.dumps({"text": word, "n": -5, "note": "\t=1"}) + "\n" for word in words))
     extract("=in.jsonl", "-c", "text", "--keep", "n", "--keep", "note", "-o", "out.csv")
     rows = table("out.csv")
-    assert [row["word"] for row in rows] == ["'=1+1", "'+1", "'-1", "'@x", "a;=1"]
+    assert [row["word"] for row in rows] == ["'=1+1", "'+1", "'-1+1", "'@x", "a;=1", "-4.50"]
     assert (rows[0]["_source"], rows[0]["_input.n"], rows[0]["_input.note"]) == ("'=in.jsonl:1", "-5", "'\t=1")
     assert '"a;=1"' in Path("out.csv").read_text()
 
@@ -188,6 +191,48 @@ def test_a_users_own_file_is_never_replaced_unasked(extract, name, content):
     with pytest.raises(UsageError, match="--overwrite"):
         extract("-o", name, stdin="one")
     assert path.read_text() == content
+
+
+def test_a_review_replaces_only_a_review(extract):
+    for _ in range(2):
+        assert extract("--review", "page.html", stdin="one").exit_code == 0
+    with pytest.raises(UsageError, match="not a review page"):
+        extract("--review", str(write("notes.html", "mine")), stdin="one")
+    assert Path("notes.html").read_text() == "mine"
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """As on a full disk, a write past this size fails after its first part."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv"])
+def test_a_job_that_fills_the_disk_goes_on_once_there_is_room(extract, output):
+    arguments = (str(write("a.csv", CLEAN)), "-c", "text", "-o", output)
+    extract(*arguments)
+    whole = Path(output).read_bytes()
+    with pytest.raises(UsageError, match=f"cannot write {output}.*goes on"), room_for(len(whole) - 9):
+        extract(*arguments, "--overwrite")
+    assert "1 from an earlier run" in extract(*arguments).stderr
+    assert Path(output).read_bytes() == whole
+
+
+def test_a_full_disk_spares_the_file_that_was_to_be_replaced(extract):
+    write("a.json", "{}")
+    with pytest.raises(UsageError, match=r"cannot write a\.json"), room_for(5):
+        extract("-o", "a.json", "--overwrite", stdin="one")
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("a.json", "{}")]
+
+
+def test_a_key_to_keep_that_no_line_has_is_a_mistake(tmp_path):
+    with pytest.raises(UsageError, match=r"no line .* 'ID'"):
+        list(Inputs([write(tmp_path / "a.jsonl", '{"id": 1, "text": "x"}')], "text", keep=["ID"]))
 
 
 def test_an_input_cannot_be_the_output(extract):

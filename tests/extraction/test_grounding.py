@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from structgen.tasks.extraction.grounding import Source, is_edge, phrases_of
+from structgen.tasks.extraction.grounding import Source, is_edge
+from structgen.tasks.extraction.phrases import phrases_of
 
 
 def found(text, value):
@@ -19,6 +20,14 @@ def found(text, value):
         ("cafe\u0301", "cafe", []),
         ("5kg, not 15kg", 5, ["5"]),
         ("1,234.50 or 1.234,50 or 1 234,5", 1234.5, ["1,234.50", "1.234,50", "1 234,5"]),
+        ("Rs 1,25,000, $125k or 0.125 million", 125000, ["1,25,000", "125", "0.125"]),
+        ("85% or 85", 0.85, ["85"]),
+        ("$3,035.99", "3035.99", ["3,035.99"]),
+        ("4 Mar. 2026, March 4th, 2026, 4 May 2026", "2026-03-04", ["4 Mar. 2026", "March 4th, 2026"]),
+        ("3/4/26, 03.04.2026, 4 de marzo de 2026", "2026-03-04T09:00:00Z", ["3/4/26", "4 de marzo de 2026"]),
+        ("2026年3月4日", "2026-03-04", ["2026年3月4"]),
+        ("2:30 pm, 2:30 am, 14:30", "14:30:00Z", ["2:30 pm", "14:30"]),
+        ("call (555) 201-7788", "5552017788", ["555) 201-7788"]),
         ("3.50", 350, []),
         ("3.50", 3, []),
         ("true", True, []),

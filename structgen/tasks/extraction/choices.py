@@ -1,4 +1,4 @@
-"""The probability of each of several whole answers."""
+"""Scoring answers that the model did not write: the other choices, and the same choices without a text."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,13 @@ from structgen.engine import Matcher
 from structgen.errors import TokenError
 from structgen.runtime import Job
 from structgen.tasks.extraction.answers import Answer
+from structgen.tasks.extraction.evidence import may_be_recited
 from structgen.tasks.extraction.steps import Steps, Wait
-from structgen.tasks.extraction.trees import Leaf, quoted
-from structgen.tasks.generation import GeneratingModel
+from structgen.tasks.extraction.trees import Leaf, leaves, quoted
 
 T = TypeVar("T")
+
+_NO_TEXT = "N/A"
 
 
 def weigh(jobs: Mapping[T, Job]) -> Steps[dict[T, float]]:
@@ -22,15 +24,39 @@ def weigh(jobs: Mapping[T, Job]) -> Steps[dict[T, float]]:
         yield Wait(job)
         scores[choice] = sum(token.logprob for token in job.result().tokens)
     best = max(scores.values(), default=0.0)
-    weights = {choice: math.exp(score - best) for choice, score in sorted(scores.items(), key=lambda pair: -pair[1])}
+    return likeliest_first({choice: math.exp(score - best) for choice, score in scores.items()})
+
+
+def likeliest_first(weights: Mapping[T, float]) -> dict[T, float]:
+    """Each weight's share of the total."""
     total = sum(weights.values())
-    return {choice: weight / total for choice, weight in weights.items()}
+    return {choice: weight / total for choice, weight in sorted(weights.items(), key=lambda pair: -pair[1])}
 
 
-def submit_choices(
-    model: GeneratingModel, answer: Answer, leaf: Leaf, choices: Sequence[Any], timeout: float | None
-) -> dict[Any, Job]:
+def weigh_habits(answer: Answer, timeout: float | None) -> Steps[None]:
+    """Find out how likely the model is to list the same choices when there is no text at all."""
+    model = answer.plan.model
+    suspects = [leaf for path, leaf in leaves(answer.tree) if may_be_recited(path, leaf)]
+    if not suspects or not answer.plan.settings.threshold:
+        return
+    ranges = [
+        (len(answer.tokens_before(leaf.start)), len(answer.tokens_before(leaf.start + len(leaf.literal) - 1)))
+        for leaf in suspects
+    ]
+    script = [token.id for token in answer.completion.tokens[: ranges[-1][1]]]
+    prompt = model.prompter.encode(answer.plan.conversation.about(_NO_TEXT))
+    with model.scheduler.submit_scoring(prompt, [script], timeout=timeout)[0] as job:
+        yield Wait(job)
+        tokens = job.result().tokens
+    for leaf, (first, after) in zip(suspects, ranges, strict=True):
+        # Whether the list goes on is decided with the closing quote, which the leaf's own probability includes.
+        ending = answer.completion.tokens[after].raw_logprob
+        leaf.habit = math.exp(sum(token.raw_logprob for token in tokens[first:after]) + ending)
+
+
+def submit_choices(answer: Answer, leaf: Leaf, choices: Sequence[Any], timeout: float | None) -> dict[Any, Job]:
     """Score each choice in the leaf's place, under the grammar. Those that it forbids there are left out."""
+    model = answer.plan.model
     text, tokens = answer.completion.text, answer.tokens_before(leaf.start)
     before = [token.id for token in tokens]
     lead = text[: leaf.start].encode()[sum(len(token.piece) for token in tokens) :]

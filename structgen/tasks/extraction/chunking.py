@@ -1,10 +1,24 @@
 """Splitting a long text at paragraphs, lines, sentences or words, with overlap."""
 
 from collections.abc import Callable
+from typing import Any
 
+from structgen.errors import UsageError
 from structgen.tasks.extraction.grounding import Source
 
+SHORTEST_CHUNK = 16
+"""Tokens."""
 _OVERLAP_SHARE = 8
+
+
+def checked_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise UsageError(f"the text must be a string, not {type(text).__name__}")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise UsageError(f"the text has a lone surrogate at character {error.start}, so it is not Unicode") from None
+    return text
 
 
 def chunks_of(text: str, size: int, count_tokens: Callable[[str], int]) -> list[Source]:

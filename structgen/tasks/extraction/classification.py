@@ -8,15 +8,17 @@ from typing import Any, Generic, TypedDict, TypeVar
 
 from structgen.chat.messages import Message
 from structgen.errors import UsageError
-from structgen.tasks.extraction.choices import weigh
-from structgen.tasks.extraction.pipeline import checked_text
+from structgen.tasks.extraction.choices import likeliest_first, weigh
+from structgen.tasks.extraction.chunking import SHORTEST_CHUNK, checked_text, chunks_of
 from structgen.tasks.extraction.prompts import assistant, user
-from structgen.tasks.extraction.steps import Steps
+from structgen.tasks.extraction.steps import Deadline, Steps
 from structgen.tasks.generation import GeneratingModel
 
 T = TypeVar("T")
 
 _OPENING = "Label:"
+_SLACK = 8
+"""Tokens. A text may take a few more inside a prompt than on its own."""
 # They list no labels: a small model would learn to pick by place in the list.
 _LESSONS = [
     ("The van would not start this morning.", "vehicle"),
@@ -51,6 +53,7 @@ def classification(
     examples: Iterable[tuple[str, Any]] = (),
     timeout: float | None = None,
 ) -> Steps[Classification[Any]]:
+    """A text that does not fit the context is scored in chunks, each of which counts by its length."""
     names = _names_of(labels)
     meanings = labels if isinstance(labels, Mapping) else {}
     listed = ", ".join(f"{name} ({meanings[label]})" if meanings.get(label) else name for label, name in names.items())
@@ -63,11 +66,22 @@ def classification(
             raise UsageError(f"an example has the label {label!r}, which is not among the labels")
         messages += [user(lead + checked_text(example)), assistant(_OPENING + _said(names[label]))]
         lead = ""
-    prompt = model.prompter.encode([*messages, user(lead + checked_text(text))], prefill=_OPENING)
-    scripts = [model.vocabulary.spell(_said(name).encode(), prompt) for name in names.values()]
-    with ExitStack() as running:
-        jobs = map(running.enter_context, model.scheduler.submit_scoring(prompt, scripts, timeout=timeout))
-        probabilities = yield from weigh(dict(zip(names, jobs, strict=True)))
+
+    def prompt_for(part: str) -> list[int]:
+        return model.prompter.encode([*messages, user(lead + part)], prefill=_OPENING)
+
+    frame, deadline = prompt_for(""), Deadline(timeout)
+    scripts = [model.vocabulary.spell(_said(name).encode(), frame) for name in names.values()]
+    room = model.context_size - len(frame) - max(map(len, scripts)) - _SLACK
+    chunks = chunks_of(checked_text(text), max(room, SHORTEST_CHUNK), lambda part: len(model.vocabulary.encode(part)))
+    totals = dict.fromkeys(names, 0.0)
+    for chunk in chunks:
+        with ExitStack() as running:
+            jobs = model.scheduler.submit_scoring(prompt_for(chunk.text), scripts, timeout=deadline.left)
+            shares = yield from weigh(dict(zip(names, map(running.enter_context, jobs), strict=True)))
+        for label, share in shares.items():
+            totals[label] += share * max(len(chunk.text), 1)
+    probabilities = likeliest_first(totals)
     return Classification(next(iter(probabilities)), probabilities)
 
 

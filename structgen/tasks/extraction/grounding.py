@@ -1,19 +1,20 @@
-"""Tying values to the text: the spans that a verbatim field may take, and where a value stands."""
+"""Where a value stands in a text."""
 
 import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from structgen.automata import NOTHING, Term, machine
+from structgen.tasks.extraction.mentions import Mention, dates_in, numbers_in, spelled, times_in
 from structgen.tasks.extraction.results import Span
 
-_NUMERAL = re.compile(r"\d+(?:[.,'’]\d+)*")
-_SPACED_NUMERAL = re.compile(r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)")
-_ONE_READING = re.compile(r"\d+(?:\.\d+)?")
+_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_DATE_OR_TIME = re.compile(r"(\d{4}-\d\d-\d\d(?=T|$)|\d\d:\d\d:\d\d)(?:[T.Z+-][\d:.Z+-]*)?")
+_SHORTEST_CODE, _LONGEST_CODE = 4, 60
 
 
 def is_edge(text: str, offset: int) -> bool:
@@ -31,28 +32,10 @@ def _has_case(character: str) -> bool:
     return character.islower() or character.isupper()
 
 
-class _Phrases:
-    """An automaton whose state is the offsets at which the phrase so far ends in the text."""
-
-    def __init__(self, text: str, starts: tuple[int, ...]) -> None:
-        self._text, self._starts = text, starts
-
-    def accepts(self, ends: tuple[int, ...] | None) -> bool:
-        text = self._text
-        return ends is not None and not text[ends[0] - 1].isspace() and any(is_edge(text, end) for end in ends)
-
-    def moves(self, ends: tuple[int, ...] | None) -> Iterator[tuple[int, int, tuple[int, ...]]]:
-        onward = defaultdict(list)
-        for end in self._starts if ends is None else ends:
-            if end < len(self._text):
-                onward[ord(self._text[end])].append(end + 1)
-        return ((code, code, tuple(later)) for code, later in onward.items())
-
-
-def phrases_of(text: str) -> Term:
-    """The spans of the text that neither cut a word or a number nor have white space at an end."""
-    starts = tuple(start for start, first in enumerate(text) if not first.isspace() and is_edge(text, start))
-    return machine(_Phrases(text, starts), None) if starts else NOTHING
+def as_number(value: Any) -> str | None:
+    """The plain spelling of a number, or of a string that is one."""
+    is_number = _DECIMAL.fullmatch(value) if isinstance(value, str) else type(value) in (int, float)
+    return spelled(Decimal(str(value))) if is_number else None
 
 
 class Source:
@@ -66,43 +49,64 @@ class Source:
     def span(self) -> Span:
         return Span(self.offset, self.offset + len(self.text))
 
+    @cached_property
+    def numbers(self) -> list[Mention]:
+        return [mention for mention in numbers_in(self.text) if mention.values]
+
+    @cached_property
+    def dates(self) -> list[Mention]:
+        return list(dates_in(self.text))
+
+    @cached_property
+    def times(self) -> list[Mention]:
+        return list(times_in(self.text))
+
     def occurrences(self, value: Any) -> list[Span]:
-        """Where the value stands, in order: exactly if it can be, or else with other case and spacing."""
-        if isinstance(value, str) and value.strip():
-            if value not in self._found:
-                loosely = r"(?i)" + r"\s+".join(map(re.escape, value.split()))
-                self._found[value] = self._find(re.escape(value)) or self._find(loosely)
-            return self._found[value]
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return self._numbers.get(abs(value), [])
-        return []
+        """Where the value stands, in order: exactly if it can be, or else written in another way."""
+        if not isinstance(value, str):
+            return self._respelled(value)
+        if value.strip() and value not in self._found:
+            loosely = r"(?i)" + r"\s+".join(map(re.escape, value.split()))
+            self._found[value] = self._find(re.escape(value)) or self._find(loosely) or self._respelled(value)
+        return self._found.get(value, [])
 
     def likeliest(self, spans: list[Span], previous: Span | None) -> Span:
         """Values tend to come in the text's order, so take the first span from the previous value's line on."""
         line = 0 if previous is None else self.offset + self.text.rfind("\n", 0, previous.start - self.offset) + 1
         return spans[min(bisect_left(spans, (line,)), len(spans) - 1)]
 
+    def _respelled(self, value: Any) -> list[Span]:
+        if (number := as_number(value)) and (spans := self._numbers.get(number.removeprefix("-"))):
+            return spans
+        if not isinstance(value, str):
+            return []
+        if moment := _DATE_OR_TIME.fullmatch(value):
+            return self._dates_and_times.get(moment[1], [])
+        # A code that has lost its dashes, or a choice that is spelt like an identifier.
+        letters = re.sub(r"[_+-]", "", value)
+        is_code = letters.isalnum() and _SHORTEST_CODE <= len(letters) <= _LONGEST_CODE
+        return self._find("(?i)" + r"[\s()_/-]{0,2}".join(letters)) if is_code else []
+
     def _find(self, pattern: str) -> list[Span]:
         spans, search, start = [], re.compile(pattern).search, 0
         while match := search(self.text, start):
             if is_edge(self.text, match.start()) and is_edge(self.text, match.end()):
-                spans.append(self._span_of(match))
+                spans.append(Span(self.offset + match.start(), self.offset + match.end()))
             start = match.start() + 1
         return spans
 
     @cached_property
-    def _numbers(self) -> dict[float, list[Span]]:
-        """Each numeral under every reading of its separators: 1.234 may be about one, or over a thousand."""
-        numbers = defaultdict(list)
-        for match in (*_NUMERAL.finditer(self.text), *_SPACED_NUMERAL.finditer(self.text)):
-            for number in _readings(match[0]):
-                numbers[number].append(self._span_of(match))
-        return {number: sorted(spans) for number, spans in numbers.items()}
+    def _numbers(self) -> dict[str, list[Span]]:
+        return self._by_value(self.numbers)
 
-    def _span_of(self, match: re.Match[str]) -> Span:
-        return Span(self.offset + match.start(), self.offset + match.end())
+    @cached_property
+    def _dates_and_times(self) -> dict[str, list[Span]]:
+        return self._by_value(self.dates + self.times)
 
-
-def _readings(numeral: str) -> set[float]:
-    plain = (re.sub(rf"[^\d{point}](?=\d{{3}}(?!\d))", "", numeral).replace(point, ".") for point in ".,")
-    return {float(digits) for digits in plain if _ONE_READING.fullmatch(digits)}
+    def _by_value(self, mentions: Iterable[Mention]) -> dict[str, list[Span]]:
+        """Without signs, since a text may put a loss in brackets or in words."""
+        spans = defaultdict(list)
+        for start, end, _, values in sorted(mentions):
+            for value in values:
+                spans[value.removeprefix("-")].append(Span(self.offset + start, self.offset + end))
+        return spans

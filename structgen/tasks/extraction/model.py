@@ -21,14 +21,14 @@ class ExtractingModel(GeneratingModel):
     def extract(self, text: str, output: Any, **options: Unpack[ExtractKeywords]) -> Any: ...
     def extract(self, text: str, output: Any, **options: Unpack[ExtractKeywords]) -> Any:
         """The validated value of a Python type, or plain data for a JSON Schema. The options are `Extractor`'s."""
-        return Task(extraction(Plan(self, output, options), text, choices=False)).result().value
+        return Task(extraction(Plan(self, output, options), text, details=False)).result().value
 
     @overload
     async def aextract(self, text: str, output: type[T], **options: Unpack[ExtractKeywords]) -> T: ...
     @overload
     async def aextract(self, text: str, output: Any, **options: Unpack[ExtractKeywords]) -> Any: ...
     async def aextract(self, text: str, output: Any, **options: Unpack[ExtractKeywords]) -> Any:
-        return (await Task(extraction(Plan(self, output, options), text, choices=False)).aresult()).value
+        return (await Task(extraction(Plan(self, output, options), text, details=False)).aresult()).value
 
     def classify(
         self, text: str, labels: Iterable[Label], **options: Unpack[ClassifyKeywords]

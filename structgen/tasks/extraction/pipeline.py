@@ -1,45 +1,36 @@
 """One text from start to finish: split, ask, select, merge, validate, repair."""
 
 import dataclasses
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from structgen.engine import Matcher
-from structgen.errors import UsageError
 from structgen.frontends.json_schema import Problem, ValidationError
 from structgen.runtime import ContextOverflowError, Job, Request, Token
 from structgen.tasks.extraction.answers import Answer
-from structgen.tasks.extraction.choices import submit_choices, weigh
-from structgen.tasks.extraction.chunking import chunks_of
-from structgen.tasks.extraction.grounding import Source, phrases_of
+from structgen.tasks.extraction.checking import Checker
+from structgen.tasks.extraction.choices import submit_choices, weigh, weigh_habits
+from structgen.tasks.extraction.chunking import checked_text, chunks_of
+from structgen.tasks.extraction.grounding import Source
 from structgen.tasks.extraction.merging import Merger
+from structgen.tasks.extraction.phrases import phrases_of
 from structgen.tasks.extraction.plan import Plan
-from structgen.tasks.extraction.prompts import assistant, complaint
+from structgen.tasks.extraction.prompts import correction, note_on, reminder
 from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
 from structgen.tasks.extraction.selection import Selection, selected
-from structgen.tasks.extraction.steps import Steps, Wait
+from structgen.tasks.extraction.steps import Deadline, Steps, Wait
 from structgen.tasks.extraction.trees import ABSENT, Leaf, Tree, data_of, json_of, leaves, subtree
 
 _CHUNKS_AT_ONCE = 8
 
 
-def extraction(plan: Plan, text: str, *, choices: bool = True) -> Steps[Extraction[Any]]:
-    """`choices` scores every choice of each enum, which takes one more pass."""
+def extraction(plan: Plan, text: str, *, details: bool = True) -> Steps[Extraction[Any]]:
+    """Without `details` the value is the same, but other choices are not scored, nor unlikely guesses finished."""
     with ExitStack() as jobs:
-        return (yield from _Run(plan, checked_text(text), jobs).steps(choices))
-
-
-def checked_text(text: Any) -> str:
-    if not isinstance(text, str):
-        raise UsageError(f"the text must be a string, not {type(text).__name__}")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise UsageError(f"the text has a lone surrogate at character {error.start}, so it is not Unicode") from None
-    return text
+        return (yield from _Run(plan, checked_text(text), jobs, details).steps())
 
 
 def _written(tree: Tree) -> Iterator[tuple[Path, Leaf]]:
@@ -47,31 +38,30 @@ def _written(tree: Tree) -> Iterator[tuple[Path, Leaf]]:
 
 
 class _Run:
-    def __init__(self, plan: Plan, text: str, jobs: ExitStack) -> None:
+    def __init__(self, plan: Plan, text: str, jobs: ExitStack, details: bool) -> None:
         self._plan, self._model, self._text, self._jobs = plan, plan.model, text, jobs
-        self._began = time.monotonic()
+        self._details = details
+        self._deadline = Deadline(plan.options.timeout)
         self._chunks = chunks_of(text, plan.chunk_tokens, lambda part: len(plan.model.vocabulary.encode(part)))
         self._answers: list[Answer] = []
         self._asked: list[list[Answer]] = []
         """The answers of each chunk."""
-        self._bent: set[str] = set()
-        """A model that is shown one of these in a repair may well copy it."""
         self._pending: dict[Answer, tuple[Job, tuple[Token, ...]]] = {}
 
-    def steps(self, choices: bool) -> Steps[Extraction[Any]]:
+    def steps(self) -> Steps[Extraction[Any]]:
         attempts: list[Attempt] = []
+        checker = Checker(self._plan, self._answers)
         while True:
             tree, omitted = yield from self._gather(first=not attempts)
             try:
-                value = self._plan.schema.parse(json_of(tree))
-                self._refuse_bent_strings(tree)
+                value = checker.value_of(tree)
                 break
             except ValidationError as error:
                 attempts.append(Attempt(data_of(tree), error.problems))
                 if len(attempts) > self._plan.settings.repairs or not self._repair(tree, error.problems):
                     count = f"{len(attempts)} attempt{'s' * (len(attempts) > 1)}"
                     raise ExtractionError(f"the answer was still rejected after {count}: {error}", attempts) from error
-        chances = (yield from self._score_choices(tree)) if choices else {}
+        chances = (yield from self._score_choices(tree)) if self._details else {}
         fields = {path: leaf.reported(path, chances.get(path)) for path, leaf in _written(tree)}
         conflicts = [
             Conflict(path, fields[path], tuple(rival.reported(path) for rival in leaf.rivals))
@@ -80,24 +70,6 @@ class _Run:
         ]
         omitted = [guess for guess in omitted if guess.path[1:] or guess.path not in fields]  # Another chunk had it.
         return Extraction(value, self._text, data_of(tree), fields, omitted, conflicts, attempts)
-
-    def _refuse_bent_strings(self, tree: Tree) -> None:
-        """A model that starts to copy "12 March" into a date is made to finish it as a year. That is not its answer.
-
-        One that merely wanted to stop, as before a time's zone, has said what it meant.
-        """
-        pieces = self._model.vocabulary.pieces
-        problems = []
-        for path, leaf in _written(tree):
-            shape = self._plan.shape.at(path)
-            if isinstance(leaf.value, str) and leaf.span is None and shape.has_form and not shape.choices():
-                if any(b'"' not in pieces[token] for token in leaf.refused):
-                    self._bent.add(leaf.value)
-                if leaf.value in self._bent:
-                    reason = f"{leaf.literal} is not in the text; write the value in the required form from its start"
-                    problems.append(Problem(path, reason))
-        if problems and self._plan.settings.threshold:
-            raise ValidationError(problems, json_of(tree))
 
     def _gather(self, *, first: bool) -> Steps[Selection]:
         """Wait for each chunk's answers in turn, with later chunks already running, and merge them."""
@@ -112,6 +84,7 @@ class _Run:
                 merged = merger.tree if merger and first and answer is self._asked[index][0] else None
                 yield Wait(job, answer if is_live else None, merged)
                 answer.take(job.result(), kept)
+                yield from weigh_habits(answer, self._deadline.left)
             selection = selected(self._plan, self._asked[index], chunk)
             omitted += selection.omitted
             if merger is None:
@@ -123,14 +96,13 @@ class _Run:
 
     def _ask(self, chunk: Source) -> None:
         plan = self._plan
-        messages = plan.conversation.about(chunk.text)
-        prompt = self._model.prompter.encode(messages)
+        prompt = self._model.prompter.encode(plan.conversation.about(chunk.text))
         phrases = phrases_of(chunk.text) if plan.quotes else None
         answers: list[Answer] = []
         for question in plan.questions:
             form = question.form(phrases, verbatim=plan.settings.verbatim, in_chunk=len(self._chunks) > 1)
             if form is not None:
-                answers.append(Answer(len(self._answers) + len(answers), chunk, question, form, messages, prompt))
+                answers.append(Answer(plan, len(self._answers) + len(answers), chunk, question, form, prompt))
             elif not question.optional:
                 fields = ", ".join(question.keys) or "the output"
                 raise ExtractionError(f"the text has no span that fits a required verbatim field of {fields}")
@@ -139,7 +111,7 @@ class _Run:
         self._submit(dict.fromkeys(answers, ()))
 
     def _submit(self, starts: dict[Answer, tuple[Token, ...]]) -> None:
-        options = dataclasses.replace(self._plan.options, timeout=self._time_left())
+        options = dataclasses.replace(self._plan.options, timeout=self._deadline.left)
         requests = [
             Request(
                 answer.prompt,
@@ -147,6 +119,7 @@ class _Run:
                 options,
                 draft_texts=[answer.chunk.text],
                 prefix=[token.id for token in kept],
+                give_up=partial(answer.is_hopeless, patient=self._details),
             )
             for answer, kept in starts.items()
         ]
@@ -156,10 +129,6 @@ class _Run:
     def _owned(self, jobs: Iterable[Job]) -> list[Job]:
         return [self._jobs.enter_context(job) for job in jobs]
 
-    def _time_left(self) -> float | None:
-        timeout = self._plan.options.timeout
-        return None if timeout is None else max(round(timeout - (time.monotonic() - self._began), 2), 0.0)
-
     def _repair(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         """Tell the model what is wrong, and have it write each faulty answer again from its first faulty value."""
         starts: dict[Answer, int] = {}
@@ -167,12 +136,15 @@ class _Run:
         for problem in problems:
             for answer, start in self._origins(tree, problem.path).items():
                 starts[answer] = min(start, starts.get(answer, start))
-                faults[answer].append(problem)
+                faults[answer].append((json_of(subtree(tree, problem.path)), note_on(problem)))
         for answer in starts:
-            chunk_answers = next(answers for answers in self._asked if answer in answers)
-            said = json_of(selected(self._plan, chunk_answers, answer.chunk).tree)
-            answer.messages = [*answer.messages, assistant(said), complaint(faults[answer])]
-            answer.prompt = self._model.prompter.encode(answer.messages)
+            earlier, latest = answer.notes, [note for _, note in faults[answer]]
+            answer.notes = earlier + latest
+            messages = self._plan.conversation.about(reminder(answer.chunk.text, answer.notes))
+            if set(earlier) & set(latest):
+                messages = self._plan.conversation.about(answer.chunk.text)
+                messages += correction(json_of(answer.tree), faults[answer])
+            answer.prompt = self._model.prompter.encode(messages)
         try:
             self._submit({answer: answer.tokens_before(start) for answer, start in starts.items()})
         except ContextOverflowError:  # The validator's complaint says more than the lack of room for another try.
@@ -191,10 +163,8 @@ class _Run:
     def _score_choices(self, tree: Tree) -> Steps[dict[Path, dict[Any, float]]]:
         scoring = {}
         for path, leaf in _written(tree):
-            if len(choices := self._plan.shape.at(path).choices()) > 1:
-                scoring[path] = submit_choices(
-                    self._model, self._answers[leaf.answer], leaf, choices, self._time_left()
-                )
+            if len(choices := self._plan.shape.at(path).choices) > 1:
+                scoring[path] = submit_choices(self._answers[leaf.answer], leaf, choices, self._deadline.left)
                 self._owned(scoring[path].values())
         chances = {}
         for path, jobs in scoring.items():

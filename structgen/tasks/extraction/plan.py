@@ -12,16 +12,16 @@ from structgen.errors import UsageError
 from structgen.frontends.json_schema import JsonSchema, ValidationError
 from structgen.frontends.python_types import TypeSchema
 from structgen.runtime import OptionKeywords, Options
+from structgen.tasks.extraction.chunking import SHORTEST_CHUNK
 from structgen.tasks.extraction.outputs import plain_value, schema_of
 from structgen.tasks.extraction.prompts import Conversation, with_absences
-from structgen.tasks.extraction.questions import Question, questions_for
+from structgen.tasks.extraction.questions import Question, fixed_keys, questions_for
 from structgen.tasks.extraction.shapes import Shape
 from structgen.tasks.generation import GeneratingModel
 from structgen.tasks.generation.schema_prompt import describe_schema
 
 _LONGEST_CHUNK = 1536
 """Tokens. Local models miss more as a text grows, long before their context is full."""
-_SHORTEST_CHUNK = 16
 
 
 class _OwnKeywords(TypedDict, total=False):
@@ -56,8 +56,8 @@ class Settings:
         if not isinstance(self.repairs, Integral) or self.repairs < 0:
             raise UsageError(f"repairs must be a whole number from 0, not {self.repairs!r}")
         size = self.chunk_tokens
-        if size is not None and (not isinstance(size, Integral) or size < _SHORTEST_CHUNK):
-            raise UsageError(f"chunk_tokens must be a whole number from {_SHORTEST_CHUNK}, not {size!r}")
+        if size is not None and (not isinstance(size, Integral) or size < SHORTEST_CHUNK):
+            raise UsageError(f"chunk_tokens must be a whole number from {SHORTEST_CHUNK}, not {size!r}")
 
 
 class _Compiled(NamedTuple):
@@ -72,7 +72,8 @@ def _compiled(schema: JsonSchema, side_by_side: bool) -> _Compiled:
     text = json.dumps(schema.source, default=str)
     may_quote = '"x-verbatim"' in text or text.count('"$ref": ') > text.count('"$ref": "#')
     questions = questions_for(schema) if side_by_side else [Question(schema)]
-    return _Compiled(questions, describe_schema(schema.source), may_quote)
+    # Told twice that a string may be missing, a small model answers null for one that it has before its eyes.
+    return _Compiled(questions, describe_schema(schema.source).replace("?: string|null", "?"), may_quote)
 
 
 class Plan:
@@ -92,6 +93,7 @@ class Plan:
         self.questions, outline, may_quote = _compiled(self.schema, self.settings.side_by_side)
         self.quotes = may_quote or self.settings.verbatim
         self.shape = Shape(self.schema.source)
+        self.keys = fixed_keys(self.schema.source) or []
         self.guessed = [question.keys[0] for question in self.questions if question.is_guess]
         optional = [question.keys[0] for question in self.questions if question.optional]
 
@@ -103,7 +105,7 @@ class Plan:
             room = model.context_size - len(model.prompter.encode(self.conversation.about("")))
             if room >= min(model.context_size // 2, _LONGEST_CHUNK):
                 break
-        self.chunk_tokens = self.settings.chunk_tokens or max(min(room // 2, _LONGEST_CHUNK), _SHORTEST_CHUNK)
+        self.chunk_tokens = self.settings.chunk_tokens or max(min(room // 2, _LONGEST_CHUNK), SHORTEST_CHUNK)
 
     def _example(self, number: int, example: Any) -> tuple[str, Any]:
         if not (isinstance(example, tuple | list) and len(example) == 2 and isinstance(example[0], str)):

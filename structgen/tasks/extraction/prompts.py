@@ -98,6 +98,17 @@ def with_absences(examples: Iterable[tuple[str, Any]], optional: Sequence[str]) 
     return shown
 
 
-def complaint(problems: Iterable[Problem]) -> Message:
-    reasons = "\n".join(f"{dotted(problem.path)}: {problem.message}" for problem in problems)
-    return user(f"That answer was rejected.\n{reasons}\nWrite the JSON again with that corrected.")
+def reminder(text: str, notes: Iterable[str]) -> str:
+    """The text with the rules that an answer broke. A small model that is shown its wrong answer tends to copy it."""
+    return text + "\n\n" + "\n".join(f"({note})" for note in dict.fromkeys(notes))
+
+
+def correction(said: str, faults: Iterable[tuple[str, str]]) -> list[Message]:
+    """The wrong answer, then each wrong value with its reason: for a model that a reminder did not help."""
+    reasons = " ".join(f"{literal} is wrong: {note}." for literal, note in faults)
+    return [assistant(said), user(f"{reasons} Rewrite it.")]
+
+
+def note_on(problem: Problem) -> str:
+    reason = problem.message.removeprefix("Value error, ").removeprefix("Assertion failed, ")
+    return f"{dotted(problem.path)} {reason}" if problem.path else reason

@@ -1,6 +1,7 @@
 """What a schema says about the value at a path, as far as selecting, merging and scoring need to know."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -41,10 +42,27 @@ class Shape:
     def requires(self, key: str) -> bool:
         return any(isinstance(names := schema.get("required"), list) and key in names for schema in self._schemas)
 
+    @cached_property
+    def formats(self) -> set[str]:
+        """A time is a time whether or not it needs a zone."""
+        return {schema["format"].removeprefix("iso-") for schema in self._schemas if "format" in schema}
+
     @property
-    def has_form(self) -> bool:
-        """Whether the schema says how a string is written, beyond being JSON."""
-        return any(schema.keys() & {"format", "pattern", "maxLength"} for schema in self._schemas)
+    def has_pattern(self) -> bool:
+        return any(schema.keys() & {"format", "pattern"} for schema in self._schemas)
+
+    @property
+    def max_length(self) -> int | None:
+        return max((schema["maxLength"] for schema in self._schemas if "maxLength" in schema), default=None)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether a string here may be any text."""
+        return not (self.has_pattern or self.max_length is not None or self.choices)
+
+    @property
+    def is_number(self) -> bool:
+        return any("number" in _types(schema) for schema in self._schemas)
 
     def can_spare(self, step: str | int) -> bool:
         """Whether the value surely stays valid without this item, or with this field left out or null."""
@@ -85,6 +103,7 @@ class Shape:
             {"object", "array"} & {*_types(schema)} or {"properties", "items"} & {*schema} for schema in self._schemas
         )
 
+    @cached_property
     def choices(self) -> list[Any]:
         """Every value of an enum or a boolean; none if other values are possible too."""
         values: list[Any] = []

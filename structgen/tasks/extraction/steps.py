@@ -1,11 +1,13 @@
 """Work on the model written once, as a generator of the jobs that it waits for, and run blocking or in asyncio."""
 
+import time
 from collections.abc import Generator
 from contextlib import suppress
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from structgen.runtime import Job
 from structgen.tasks.extraction.answers import Answer
+from structgen.tasks.extraction.trees import Tree
 
 T = TypeVar("T")
 
@@ -14,11 +16,22 @@ class Wait(NamedTuple):
     job: Job
     live: Answer | None = None
     """The answer that the job writes, if a stream may show it as it comes."""
-    merged: Any = None
-    """The data of a long document so far, if that is new."""
+    merged: "Tree | None" = None
+    """The values of a long document so far, if that is new."""
 
 
 Steps: TypeAlias = Generator[Wait, None, T]
+
+
+class Deadline:
+    """One timeout for all the jobs of a text."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self._timeout, self._began = timeout, time.monotonic()
+
+    @property
+    def left(self) -> float | None:
+        return None if self._timeout is None else max(round(self._timeout - (time.monotonic() - self._began), 2), 0.0)
 
 
 class Task(Generic[T]):

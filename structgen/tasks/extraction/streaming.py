@@ -3,11 +3,12 @@
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from structgen.runtime import Chunk, Completion, Usage
 from structgen.tasks.extraction.answers import Answer
-from structgen.tasks.extraction.evidence import Evidence, without
+from structgen.tasks.extraction.evidence import Evidence, may_be_recited, without
 from structgen.tasks.extraction.partials import REJECTED, Typist
 from structgen.tasks.extraction.pipeline import extraction
 from structgen.tasks.extraction.plan import Plan
@@ -63,24 +64,25 @@ async def aupdates(plan: Plan, text: str) -> AsyncGenerator[Update[Any], None]:
 class _Reader:
     """Follows one answer, and holds back whatever may yet be left out as unsupported."""
 
-    def __init__(self, answer: Answer, plan: Plan) -> None:
-        self._answer, self._shape = answer, plan.shape
-        self._evidence = Evidence(answer.chunk, plan.settings.threshold)
+    def __init__(self, answer: Answer, evidence: Evidence) -> None:
+        self._answer, self._shape, self._evidence = answer, answer.plan.shape, evidence
         self._parser = PartialJson()
         self._chunks: list[Chunk] = []
-        self._leaves: dict[Path, Leaf] = {}
+        self.leaves: dict[Path, Leaf] = {}
         self._closed: set[Path] = set()
 
-    def feed(self, chunk: Chunk) -> tuple[Any, set[Path]]:
-        """The data so far, and the paths of its finished values."""
+    def feed(self, chunk: Chunk) -> tuple[Any, set[Path]] | None:
+        """The data so far, and the paths of its finished values; None once they can be judged only at the end."""
         self._chunks.append(chunk)
         self._parser.feed(chunk.text)
         if closed := self._parser.finished:
             text = "".join(chunk.text for chunk in self._chunks)
             tokens = tuple(token for chunk in self._chunks for token in chunk.tokens)
-            self._leaves = dict(self._answer.leaves(Completion(text, tokens, "length", Usage())))
+            self.leaves = dict(self._answer.leaves(Completion(text, tokens, "length", Usage())))
             self._closed.update(path for path, _ in closed if path)
-        tree = grown(self._parser.value, self._leaves)
+        if any(starmap(may_be_recited, self.leaves.items())):
+            return None
+        tree = grown(self._parser.value, self.leaves)
         doubts = set(self._evidence.doubts(tree, self._shape))
         return data_of(without(tree, doubts, self._shape)), set(self._finished(tree, doubts, (), ()))
 
@@ -100,6 +102,7 @@ class _Progress:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._typist = plan, Typist(plan.annotation)
         self._reader: _Reader | None = None
+        self._evidence: Evidence | None = None
         self._earlier: Any = None
         """The data of the answers before the one that is being read."""
         self._data: Any = None
@@ -109,7 +112,12 @@ class _Progress:
         """An item was rejected, so it and those after it will be written again."""
 
     def begin(self, wait: Wait) -> Iterator[Update[Any]]:
-        self._reader = None if wait.live is None else _Reader(wait.live, self._plan)
+        if self._reader is not None and self._evidence is not None:
+            self._evidence.claim(self._reader.leaves.values())
+        self._reader = None
+        if wait.live is not None:
+            self._evidence = self._evidence or Evidence(wait.live.chunk, self._plan.settings.threshold)
+            self._reader = _Reader(wait.live, self._evidence)
         self._earlier = self._data
         if wait.merged is not None:
             # The newest chunk's items may yet be completed by the next chunk, so they wait for it.
@@ -118,9 +126,9 @@ class _Progress:
             yield self._update([(path, item) for path, item in _items(self._data) if path in settled])
 
     def feed(self, chunk: Chunk) -> Iterator[Update[Any]]:
-        if self._reader is None:
+        if self._reader is None or (state := self._reader.feed(chunk)) is None:
             return
-        data, finished = self._reader.feed(chunk)
+        data, finished = state
         if isinstance(data, dict) and isinstance(self._earlier, dict):
             data = self._earlier | data
         if data != self._data or not finished <= self._finished:

@@ -22,8 +22,15 @@ class Leaf:
     """Where it begins in that answer's text."""
     is_whole: bool = True
     """False while it is being written, or if a limit ended it."""
-    refused: tuple[int, ...] = ()
-    """The tokens with which the model would have gone on, once it had begun the value, but the grammar forbade."""
+    is_bent: bool = False
+    """A format, a pattern or a length decided it, against the model."""
+    is_choice: bool = False
+    is_repeat: bool = False
+    """Earlier values of its answer have used up the places where it stands."""
+    presence: float = 1.0
+    """The probability of its first token: that there is such a value at all."""
+    habit: float | None = None
+    """For a choice in a list that the text does not name: its probability when there is no text."""
     rivals: list["Leaf"] = field(default_factory=list)
     """What other chunks gave for the same field."""
 

@@ -1,5 +1,6 @@
 """The texts of a batch: text files, folders of them, JSON Lines and CSV."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -55,7 +56,7 @@ class Inputs:
     column: str | None = None
     keep: Sequence[str] = ()
     format: InputFormat | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
     skip: Sequence[Path] = ()
     """The job's own files, which a folder may hold."""
 
@@ -89,7 +90,10 @@ class Inputs:
                 raise UsageError(f"{given} cannot be both an input and another file of the job")
             for path in _visible_files(given) if given.is_dir() else [given]:
                 files.setdefault(path.resolve(), path)
-        return [path for real, path in files.items() if real not in skipped]
+        found = [path for real, path in files.items() if real not in skipped]
+        if (self.column is not None or self.keep) and {*map(self._format, found)} == {InputFormat.TEXT}:
+            raise UsageError("--column and --keep need a table: give a .csv or .jsonl file, or its --input-format")
+        return found
 
     @cached_property
     def _streams(self) -> dict[Path, bytes]:
@@ -97,11 +101,12 @@ class Inputs:
 
     def _open(self, path: Path) -> TextIO:
         try:
+            encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
             if path != STANDARD_INPUT and path.is_file():
-                return path.open(encoding=self.encoding)
+                return path.open(encoding=encoding)
             if path not in self._streams:  # A pipe can be read only once.
                 self._streams[path] = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
-            return io.TextIOWrapper(io.BytesIO(self._streams[path]), self.encoding)
+            return io.TextIOWrapper(io.BytesIO(self._streams[path]), encoding)
         except LookupError:
             raise UsageError(f"there is no text encoding called {self.encoding}") from None
 
@@ -110,8 +115,7 @@ class Inputs:
 
     def _encoding_advice(self, error: UnicodeError) -> str:
         reason = getattr(error, "reason", error)
-        name = self.encoding.removesuffix("-sig")
-        return f"this is not {name} text ({reason}); give its --encoding, such as cp1252 or utf-16"
+        return f"this is not {self.encoding} text ({reason}); give its --encoding, such as cp1252 or utf-16"
 
     def _wanted_columns(self, name: str) -> list[str]:
         if self.column is None:
@@ -120,15 +124,18 @@ class Inputs:
 
     def _json_rows(self, lines: Iterable[str], name: str) -> Iterator[Document]:
         column = self._wanted_columns(name)[0]
-        first_bad, is_any_good = None, False
+        first_bad, is_any_good, unseen = None, False, set(self.keep)
         for number, line in enumerate(lines, 1):
             if number == 1 and line.lstrip().startswith("["):
                 raise UsageError(f"{name} is a JSON array, and {_ONE_A_LINE}")
             if line.strip():
                 yield (row := self._json_row(line, f"{name}:{number}", column))
                 first_bad, is_any_good = first_bad or row, is_any_good or row.problem is None
+                unseen -= row.kept.keys()
         if first_bad is not None and not is_any_good:
             raise UsageError(f"{first_bad.source}: {first_bad.problem}; no other line has a text either")
+        if unseen and is_any_good:
+            raise UsageError(f"no line of {name} has the key {min(unseen)!r}")
 
     def _json_row(self, line: str, source: str, column: str) -> Document:
         try:
@@ -137,7 +144,7 @@ class Inputs:
             return Document(source, problem=f"{_ONE_A_LINE}: {error}")
         if not isinstance(row, dict):
             return Document(source, problem=_ONE_A_LINE)
-        kept = {key: row.get(key) for key in self.keep}
+        kept = {key: row[key] for key in self.keep if key in row}
         if column not in row:
             return Document(source, "", kept, f"there is no key {column!r}, only {', '.join(map(repr, row))}")
         if not isinstance(row[column], str):

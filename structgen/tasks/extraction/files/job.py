@@ -1,6 +1,7 @@
 """A batch from its inputs to its output and its review page."""
 
 import contextlib
+import errno
 import itertools
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -17,9 +18,9 @@ from structgen.tasks.extraction.extractor import Extractor
 from structgen.tasks.extraction.files.inputs import Document, Inputs
 from structgen.tasks.extraction.files.journal import Journal
 from structgen.tasks.extraction.files.layouts import Layout, Record
+from structgen.tasks.extraction.files.saving import save_review
 from structgen.tasks.extraction.outputs import plain_value
 from structgen.tasks.extraction.results import Extraction, Failure
-from structgen.tasks.extraction.review.page import review_page
 
 
 class Summary(NamedTuple):
@@ -65,7 +66,7 @@ class BatchJob:
                         unsaved.append((document.source, outcome))
             if self.review is not None:
                 names, results = zip(*(unsaved or self._saved(journal)), strict=True)
-                self.review.write_text(review_page(results, names), "utf-8", "backslashreplace")
+                save_review(self.review, results, names)
             return Summary(total, earlier, journal.failures)
 
     @contextlib.contextmanager
@@ -81,6 +82,11 @@ class BatchJob:
                 yield journal
         except Timeout:
             raise UsageError(f"another job is writing {self.output}") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            advice = "its whole records are kept, and the same command without --overwrite goes on from them"
+            raise UsageError(f"cannot write {self.output}: {error.strerror}; {advice}") from None
 
     def _outcomes(
         self, extractor: Extractor[Any], journal: Journal

@@ -12,7 +12,8 @@ from structgen.tasks.extraction.files.inputs import allow_long_cells
 Record: TypeAlias = Mapping[str, Any]
 """`source`, then some of `input`, `value`, `error` and `details`, and last `digest`."""
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)\s*[=+\-@＝＋－＠]|[\t\r]")
+"""A negative amount is no formula, and a Decimal reaches its cell as a string."""
 _CONTROL = re.compile("[\x7f-\x9f\ud800-\udfff]")
 _LINE_START = b'{"source": '
 
