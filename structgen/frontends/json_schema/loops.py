@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from structgen.frontends.json_schema.faults import shown
 from structgen.frontends.json_schema.shapes import Subschema
 from structgen.limits import LIMITS
 
@@ -22,4 +23,4 @@ def refuse_loops(targets: Iterable[Subschema]) -> None:
             pending.append((node, True))
             pending += [(part, False) for part in node.in_place() if part.composite]
         elif heights[node] == _OPEN:
-            raise LIMITS.exceeded("nesting", f"a reference loop through {node.raw!r:.80}")
+            raise LIMITS.exceeded("nesting", f"a reference loop through {shown(node.raw)}")
