@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from structgen.errors import GrammarError
+from structgen.frontends.json_schema import Fate, JsonSchema
 from tests.json_schema.judges import assert_language, judge, next_characters, parser_of, random_text
 
 NAMED = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
@@ -84,3 +86,41 @@ def test_unique_items_with_many_cases_are_not_split_further():
     item = {"allOf": pairs, "propertyNames": {"maxLength": 2}}
     items = [{f"a{n}": number for n in range(7)} for number in range(6)]
     assert_language(unique(item), valid=[items], invalid=[[*items, items[0]]])
+
+
+FLAG = {"type": "boolean"}
+
+
+@pytest.mark.parametrize(
+    ("items", "count"),
+    [
+        ({"type": "object", "properties": {"a": FLAG, "b": FLAG}, "additionalProperties": False}, 9),
+        (
+            {"type": "object", "propertyNames": {"enum": ["a", "b"]}, "additionalProperties": FLAG, "maxProperties": 1},
+            5,
+        ),
+        ({"type": "array", "items": FLAG, "minItems": 1, "maxItems": 2}, 6),
+        (unique(FLAG), 5),
+        ({"enum": [{"a": 1}, {"a": 1.0}, [1], None]}, 3),
+        ({"type": "integer", "minimum": 1, "maximum": 1000}, 1000),
+    ],
+)
+def test_more_unique_items_than_there_are_values_is_unsatisfiable(items, count):
+    JsonSchema(unique(items, minItems=count))
+    with pytest.raises(GrammarError, match="unsatisfiable: its items have too few different values"):
+        JsonSchema(unique(items, minItems=count + 1))
+
+
+@pytest.mark.parametrize(
+    ("schema", "fate"),
+    [
+        (unique({"type": "string"}), Fate.MASKED),
+        (unique({"type": "integer", "minimum": 1, "maximum": 200}), Fate.MASKED),
+        (unique({"type": "number"}, maxItems=200), Fate.MASKED),
+        (unique({"type": "number"}), Fate.CHECKED),
+        (unique({"type": ["string", "null"]}), Fate.CHECKED),
+        (unique(FLAG, prefixItems=[{"type": "string"}]), Fate.CHECKED),
+    ],
+)
+def test_the_report_says_whether_every_repeat_is_masked(schema, fate):
+    assert {entry.keyword: entry.fate for entry in JsonSchema(schema).report}["uniqueItems"] is fate

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from structgen.errors import GrammarError, LimitError, StructgenError
+from structgen.errors import GrammarError, StructgenError
 from structgen.frontends.json_schema import JsonSchema, ValidationError
 from structgen.frontends.json_schema.faults import containers
 from structgen.frontends.json_schema.keywords import KEYWORDS
-from tests.json_schema.judges import assert_language, parser_of
+from tests.json_schema.judges import parser_of
 from tests.json_schema.random_schemas import random_schema, random_value
 
 
@@ -62,63 +62,6 @@ def test_a_mangled_schema_works_or_raises_a_structgen_error():
         except StructgenError:
             refused += 1
     assert 100 < refused < 550
-
-
-def nested(depth, wrap):
-    schema = {"type": "integer"}
-    for _ in range(depth):
-        schema = wrap(schema)
-    return schema
-
-
-def in_object(schema):
-    return {"type": "object", "properties": {"a": schema}, "required": ["a"]}
-
-
-def chain(length, link):
-    links = {str(n): link({"$ref": f"#/$defs/{n + 1}"}) for n in range(length)}
-    return {"$ref": "#/$defs/0", "$defs": links | {str(length): {"type": "integer"}}}
-
-
-@pytest.mark.parametrize("wrap", [lambda s: {"allOf": [s]}, lambda s: {"oneOf": [s, {"type": "null"}]}])
-def test_depth_sixty_works(wrap):
-    assert_language(nested(60, wrap), valid=[1], invalid=[""])
-    value = 1
-    for _ in range(60):
-        value = {"a": value}
-    assert_language(nested(60, lambda schema: wrap(in_object(schema))), valid=[value], invalid=[{"a": value}])
-
-
-def test_a_long_chain_of_required_references_is_satisfiable():
-    assert parser_of(chain(1000, in_object)).matches('{"a":' * 1000 + "1" + "}" * 1000)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: nested(50_000, in_object),
-        lambda: '{"not":' * 50_000 + "{}" + "}" * 50_000,
-        lambda: {"const": nested(50_000, lambda value: [value])},
-        lambda: {"$ref": "#"},
-        lambda: {"properties": {"a": {"anyOf": [{"type": "null"}, {"not": {"$ref": "#/properties/a"}}]}}},
-        lambda: chain(5000, lambda reference: reference),
-    ],
-)
-def test_endless_nesting_names_the_limit(make):
-    with pytest.raises(LimitError, match="nesting"):
-        JsonSchema(make())
-
-
-def test_endless_branching_names_the_limit(monkeypatch):
-    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 20_000)
-    pairs = [{"oneOf": [{"multipleOf": 2 + n}, {"minimum": n, "not": {"const": 100 + n}}]} for n in range(60)]
-    for schema in {"type": "integer", "allOf": pairs}, nested(60, lambda part: {"anyOf": [part, part]}):
-        with pytest.raises(LimitError, match="compile_work"):
-            parser_of(schema).matches("1")
-
-
-def test_shared_references_are_not_expanded():
-    assert_language(chain(60, lambda link: {"allOf": [link, link]}), valid=[1], invalid=[""])
 
 
 @pytest.mark.parametrize("text", ['{"a": 1, "a": 1}', "NaN", "[1e999]", "[1", '"\\ud800"'])

@@ -48,9 +48,9 @@ def test_bounds_on_dates_and_times_are_masked(bound, comparison):
     for shift, sign, zone in itertools.product(SHIFTS, [-1, 0, 1], [None, UTC, centre.tzinfo]):
         moment = centre + sign * shift
         for value in moment.replace(tzinfo=zone), moment.astimezone(zone or INDIA) if moment.tzinfo else moment:
-            if centre.tzinfo and value.tzinfo not in (None, UTC, centre.tzinfo):
-                if type(bound) is time or abs(sign * shift) < timedelta(days=2):
-                    continue  # left to Pydantic
+            is_foreign = centre.tzinfo and value.tzinfo not in (None, UTC, centre.tzinfo)
+            if is_foreign and (type(bound) is time or abs(sign * shift) < timedelta(days=2)):
+                continue  # left to Pydantic
             part = {date: value.date(), time: value.timetz(), datetime: value}[type(bound)]
             text = adapter.dump_json(part).decode()
             assert grammar.matches(text) == pydantic_takes(adapter, text), text

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from structgen.automata import NOTHING, Term, concat, text
-from structgen.frontends.json_schema.items import ItemMachine, Place, few_values
-from structgen.frontends.json_schema.normal_form import LOCK
+from structgen.frontends.json_schema.items import ItemMachine, Place
+from structgen.frontends.json_schema.listing import few_scalars
 from structgen.frontends.json_schema.numbers import spellings
 from structgen.frontends.json_schema.shapes import (
     NUMBER,
@@ -23,12 +23,21 @@ from structgen.frontends.json_schema.shapes import (
     Subschema,
     kind_of,
 )
-from structgen.frontends.json_schema.strings import needs_check, spelt, string_body
-from structgen.frontends.json_schema.unseen import MOST_MASKED_SCALARS, has_many_values, other_than, takes_any_key
+from structgen.frontends.json_schema.spelling import spelt
+from structgen.frontends.json_schema.strings import string_body
+from structgen.frontends.json_schema.unseen import (
+    MOST_MASKED_SCALARS,
+    are_like_keys,
+    has_many_values,
+    other_than,
+    takes_any_key,
+)
 from structgen.frontends.json_schema.validation import identity
 from structgen.ir import NEVER, SKIP, Bind, Extra, Lazy, Member, Members, Node, choice, repeated, sequence
 
 if TYPE_CHECKING:
+    from rpds import HashTrieSet
+
     from structgen.frontends.json_schema.lowering import Lowering
 
 
@@ -38,7 +47,7 @@ def lower_array(lowering: Lowering, shape: ArrayShape, name: str) -> Node:
     is_simple = not shape.prefix and not shape.counts
     items: Node | None = None
     if shape.unique and shape.high > 1:
-        items = _unique_members(lowering, shape) if is_simple else None
+        items = _unique_members(lowering, shape) if are_like_keys(lowering.algebra, shape) else None
         items = items or _UniqueItems(lowering, shape, name).first()
     elif is_simple:
         items = _like_items(lowering, shape, 0, name)
@@ -63,18 +72,18 @@ def _like_items(lowering: Lowering, shape: ArrayShape, position: int, name: str)
 
 
 def _unique_members(lowering: Lowering, shape: ArrayShape) -> Node | None:
-    """Unique strings, or scalars from a short list, are like the keys of an object."""
+    """None if spans limit the strings in a list of values."""
     style, satisfiability = lowering.style, lowering.satisfiability
     shapes = lowering.algebra.shapes(shape.item(0))
     high = None if shape.high == UNBOUNDED else shape.high
     spans = [satisfiability.span_for(part) for part in shapes if isinstance(part, StringShape)]
-    values = None if any(spans) else few_values(shapes)
+    values = None if any(spans) else few_scalars(shapes)
     if values is not None:
         is_bare = any(isinstance(part, NumberShape) and part.bare for part in shapes)
         members = [Member(_spelling(value, is_bare, style.generation), SKIP) for value in values]
         return Members(members, (), style.gap, style.comma, shape.low, high)
     only = shapes[0]
-    if len(shapes) > 1 or not isinstance(only, StringShape) or only.values is not None or needs_check(only):
+    if len(shapes) > 1 or not isinstance(only, StringShape) or only.values is not None:
         return None
     strings = string_body(only, style.generation, spans[0])
     extras = [] if strings is NOTHING else [Extra(strings, SKIP)]
@@ -106,7 +115,7 @@ class _Items:
 
     def _lower(self, place: Place) -> Node:
         lowering = self.lowering
-        with LOCK:
+        with lowering.algebra.work.job():
             if self.machine.is_uniform(place):
                 return _like_items(lowering, self.machine.shape, place.position, self.name)
             moves = self.machine.moves(place)
@@ -118,20 +127,30 @@ class _Items:
         return choice(ending, sequence(style.comma if place.position else style.gap, choice(*options)))
 
 
+class _Seen(NamedTuple):
+    """The items so far. Each state has its own, so the set is one that shares what it has with those before it."""
+
+    identities: HashTrieSet[Hashable]
+    first_items: tuple[Json, ...] = ()
+    """As many as may be masked."""
+    scalars: int = 0
+
+
 class _UniqueItems(_Items):
     """Each item is remembered as it closes. A repeat is masked wherever rejecting it late could be a dead end."""
 
     def _lower(self, place: Place) -> Node:
-        return self._following(place, {}, 0)
+        from rpds import HashTrieSet
 
-    def _following(self, place: Place, seen: dict[Hashable, Json], size: int) -> Node:
-        """`size` counts the scalars in what has been seen."""
+        return self._following(place, _Seen(HashTrieSet()))
+
+    def _following(self, place: Place, seen: _Seen) -> Node:
         options: list[Node] = []
         lowering = self.lowering
-        with LOCK:
+        with lowering.algebra.work.job():
             for item, to in self.machine.moves(place):
                 is_endless = has_many_values(lowering.satisfiability, item)
-                masked = self._worth_masking(item, seen, size)
+                masked = self._worth_masking(item, seen)
                 if not masked:
                     body = lowering.value(item, self.name)
                 elif is_endless:
@@ -139,24 +158,28 @@ class _UniqueItems(_Items):
                 else:
                     body = self._unseen(item, masked)
                 if body is not NEVER:
-                    may_reject = len(masked) < len(seen) or not is_endless
-                    options.append(Bind(body, partial(self._take, to, seen, size), self.after(to), may_reject))
+                    may_reject = len(masked) < len(seen.identities) or not is_endless
+                    options.append(Bind(body, partial(self._take, to, seen), self.after(to), may_reject))
         return self._next(place, options)
 
-    def _take(self, place: Place, seen: dict[Hashable, Json], size: int, spelling: str) -> Node:
+    def _take(self, place: Place, seen: _Seen, spelling: str) -> Node:
         item = json.loads(spelling)
         key = identity(item)
-        return NEVER if key in seen else self._following(place, seen | {key: item}, size + 1 + spelling.count(","))
+        if key in seen.identities:
+            return NEVER
+        scalars = seen.scalars + 1 + spelling.count(",")
+        first_items = (*seen.first_items, item) if scalars <= MOST_MASKED_SCALARS else ()
+        return self._following(place, _Seen(seen.identities.insert(key), first_items, scalars))
 
     def _unseen(self, item: Subschema, seen: list[Json]) -> Node:
         lowering = self.lowering.for_one_use()
         unseen = lowering.algebra.both(item, other_than(seen))
-        return lowering.value(unseen, self.name) if lowering.satisfiability.holds(unseen) else NEVER
+        return lowering.value(unseen, self.name) if lowering.holds(unseen) else NEVER
 
-    def _worth_masking(self, item: Subschema, seen: dict[Hashable, Json], size: int) -> list[Json]:
+    def _worth_masking(self, item: Subschema, seen: _Seen) -> list[Json]:
         """Objects need no masks if one more key can always set them apart."""
         objects = [shape for shape in self.lowering.algebra.shapes(item) if isinstance(shape, ObjectShape)]
-        if size * max(len(objects), 1) > MOST_MASKED_SCALARS:  # each shape is split once for each scalar
+        if seen.scalars * max(len(objects), 1) > MOST_MASKED_SCALARS:  # each shape is split once for each scalar
             return []
         can_grow = self.lowering.style.undeclared_keys and all(map(takes_any_key, objects))
-        return [value for value in seen.values() if not (can_grow and isinstance(value, dict))]
+        return [value for value in seen.first_items if not (can_grow and isinstance(value, dict))]

@@ -2,10 +2,11 @@
 
 import math
 
+import cython
+
 from structgen.errors import GrammarError, LimitError
-from structgen.frontends.json_schema.faults import SchemaFault, must_be
+from structgen.frontends.json_schema.faults import SchemaFault, must_be, shown
 from structgen.frontends.json_schema.formats import FORMATS
-from structgen.frontends.json_schema.keywords import Draft
 from structgen.frontends.json_schema.shapes import (
     ARRAY,
     FALSE,
@@ -28,7 +29,7 @@ from structgen.frontends.json_schema.shapes import (
     kind_of,
 )
 from structgen.frontends.regex import schema_pattern
-from structgen.limits import LIMITS
+from structgen.limits import LIMITS, Budget
 
 TYPES = {
     "null": NULL,
@@ -42,9 +43,14 @@ TYPES = {
 INTEGER = NumberShape(integer=True)
 BARE_INTEGER = NumberShape(integer=True, bare=True)
 _ONLY_STRINGS = {str}
+_LONGEST_INTEGER = 10_000
+"""In bits. Python refuses to print or parse integers that are much longer."""
+_COMPOUND = 8
+"""What an array or an object in an enum costs, in the budget's elementary steps."""
 
 
-def read_type(node: Subschema, raw: Json, draft: Draft) -> None:
+@cython.cfunc
+def read_type(node: Subschema, raw: Json, version: cython.int) -> cython.void:
     if "type" not in raw:
         return
     written = raw["type"]
@@ -56,10 +62,11 @@ def read_type(node: Subschema, raw: Json, draft: Draft) -> None:
         kinds |= TYPES[name]
     node.kinds = kinds
     if "integer" in names and "number" not in names:
-        node.number = BARE_INTEGER if draft.version == 4 else INTEGER
+        node.number = BARE_INTEGER if version == 4 else INTEGER
 
 
-def read_count(raw: Json, keyword: str, default: int) -> int:
+@cython.cfunc
+def read_count(raw: Json, keyword: str, default: Json) -> Json:
     if keyword not in raw:
         return default
     count = raw[keyword]
@@ -68,65 +75,83 @@ def read_count(raw: Json, keyword: str, default: int) -> int:
     return int(count) if count < UNBOUNDED else UNBOUNDED
 
 
-def read_names(container: Json, key: str) -> tuple[str, ...]:
-    names = container[key]
+@cython.cfunc
+def read_text(container: Json, key: Json, text: Json, expected: str) -> str:
+    """Checks a string that stands at `container[key]`. It may be a member of a string enumeration."""
+    if not isinstance(text, str):
+        raise must_be(container, key, expected)
+    return text if type(text) is str else str.__str__(text)
+
+
+@cython.cfunc
+def read_names(container: Json, key: Json) -> tuple[Json, ...]:
+    names, expected = container[key], "an array of property names"
     if not isinstance(names, (list, tuple)):
-        raise must_be(container, key, "an array of property names")
-    for name in names:
-        if not isinstance(name, str):
-            raise must_be(container, key, "an array of property names")
-    return tuple(dict.fromkeys(names))
+        raise must_be(container, key, expected)
+    return tuple({read_text(container, key, name, expected): None for name in names})
 
 
-def check_pattern(pattern: Json, container: Json, key: str) -> None:
-    if not isinstance(pattern, str):
-        raise must_be(container, key, "a regular expression")
+@cython.cfunc
+def read_pattern(container: Json, key: Json, written: Json) -> str:
+    pattern = read_text(container, key, written, "a regular expression")
     try:
         schema_pattern(pattern)
     except LimitError:
         raise
     except GrammarError as error:
         raise SchemaFault(container, key, error.reason) from None
+    return pattern
 
 
-def _read_bound(raw: Json, inclusive: str, exclusive: str, sign: int) -> tuple[Json, bool]:
+@cython.cfunc
+def _read_number(raw: Json, keyword: str) -> Json:
+    number = raw[keyword]
+    if type(number) not in (int, float) or number != number:
+        raise must_be(raw, keyword, "a number")
+    return _printable(number, raw, keyword)
+
+
+@cython.cfunc
+def _printable(number: Json, raw: Json, keyword: str) -> Json:
+    if isinstance(number, int) and number.bit_length() > _LONGEST_INTEGER:
+        raise SchemaFault(raw, keyword, f"{shown(number)} is too large")
+    return number
+
+
+@cython.cfunc
+def _read_bound(raw: Json, inclusive: str, exclusive: str, sign: cython.int) -> tuple[Json, ...]:
     """The tighter of two bounds, and whether it is open. `sign` is 1 for the upper ones."""
-    bound = raw.get(inclusive, sign * math.inf)
-    if type(bound) not in (int, float) or bound != bound:
-        raise must_be(raw, inclusive, "a number")
+    bound = _read_number(raw, inclusive) if inclusive in raw else sign * math.inf
     other = raw.get(exclusive, False)
     if isinstance(other, bool):  # draft 4's spelling
         return bound, other
-    if type(other) not in (int, float) or other != other:
-        raise must_be(raw, exclusive, "a number")
+    other = _read_number(raw, exclusive)
     return (other, True) if sign * other <= sign * bound else (bound, False)
 
 
-def read_number(node: Subschema, raw: Json) -> None:
+@cython.cfunc
+def read_number(node: Subschema, raw: Json) -> cython.void:
     low, low_open = _read_bound(raw, "minimum", "exclusiveMinimum", -1)
     high, high_open = _read_bound(raw, "maximum", "exclusiveMaximum", 1)
     step = None
     if "multipleOf" in raw:
         if kind_of(raw["multipleOf"]) != NUMBER or raw["multipleOf"] <= 0:
             raise must_be(raw, "multipleOf", "a number above zero")
-        step = exact(raw["multipleOf"])
+        step = exact(_printable(raw["multipleOf"], raw, "multipleOf"))
     node.number = NumberShape(
         node.number is not None, node.number is BARE_INTEGER, low, low_open, high, high_open, step
     )
 
 
-def read_string(node: Subschema, raw: Json) -> None:
+@cython.cfunc
+def read_string(node: Subschema, raw: Json) -> cython.void:
     shape = StringShape()
     if "minLength" in raw or "maxLength" in raw:
         shape.low, shape.high = read_count(raw, "minLength", 0), read_count(raw, "maxLength", UNBOUNDED)
     if "pattern" in raw:
-        check_pattern(raw["pattern"], raw, "pattern")
-        shape.patterns = ((raw["pattern"], True),)
-    if "format" in raw:
-        if not isinstance(raw["format"], str):
-            raise must_be(raw, "format", "a string")
-        if raw["format"] in FORMATS:
-            shape.formats = ((raw["format"], True),)
+        shape.patterns = ((read_pattern(raw, "pattern", raw["pattern"]), True),)
+    if "format" in raw and read_text(raw, "format", raw["format"], "a string") in FORMATS:
+        shape.formats = ((raw["format"], True),)
     if "x-verbatim" in raw:
         if not isinstance(raw["x-verbatim"], bool):
             raise must_be(raw, "x-verbatim", "true or false")
@@ -134,7 +159,8 @@ def read_string(node: Subschema, raw: Json) -> None:
     node.string = shape
 
 
-def read_values(node: Subschema, raw: Json) -> None:
+@cython.cfunc
+def read_values(node: Subschema, raw: Json) -> cython.void:
     """Reads `enum` and `const`, after the node's other assertions."""
     for keyword in ("enum", "const"):
         if keyword not in raw:
@@ -146,12 +172,17 @@ def read_values(node: Subschema, raw: Json) -> None:
             node.kinds &= STRING
             node.string = StringShape(0, UNBOUNDED, (), (), tuple(values))
         else:
-            node.all_of += (among(values, raw, keyword, 0),)
+            node.all_of += (among(values, raw, keyword),)
             node.composite = True
 
 
-def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
-    """The subschema that admits these values alone."""
+def among(values: Json, raw: Json = None, keyword: str = "") -> Subschema:
+    """The subschema that admits these values alone. They stand at `raw[keyword]`."""
+    return _among(values, raw, keyword, 0, Budget())
+
+
+@cython.cfunc
+def _among(values: Json, raw: Json, keyword: str, depth: cython.int, budget: Budget) -> Subschema:
     if depth > LIMITS.nesting:
         raise LIMITS.exceeded("nesting", f"a value of {keyword}")
     node = Subschema()
@@ -163,13 +194,14 @@ def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
         if kind == STRING:
             strings.append(str.__str__(value))  # it may be a member of a string enumeration
         elif kind == NUMBER:
-            numbers.append(value)
+            numbers.append(_printable(value, raw, keyword))
         elif kind & (ARRAY | OBJECT):
-            compounds.append(_compound(value, raw, keyword, depth + 1))
+            budget.spend(_COMPOUND + len(value), f"a value of {keyword}")
+            compounds.append(_compound(value, raw, keyword, depth + 1, budget))
         elif kind:
             kinds |= kind
         else:
-            raise SchemaFault(raw, keyword, f"{value!r:.60} is not a JSON value")
+            raise SchemaFault(raw, keyword, f"{shown(value)} is not a JSON value")
     if strings:
         kinds |= STRING
         node.string = StringShape(0, UNBOUNDED, (), (), tuple(strings))
@@ -180,11 +212,12 @@ def among(values: Json, raw: Json, keyword: str, depth: int) -> Subschema:
     return derived(any_of=(node, *compounds), raw=raw, evaluates=False) if compounds else node
 
 
-def _compound(value: Json, raw: Json, keyword: str, depth: int) -> Subschema:
+@cython.cfunc
+def _compound(value: Json, raw: Json, keyword: str, depth: cython.int, budget: Budget) -> Subschema:
     if not isinstance(value, dict):
-        items = tuple([among((item,), raw, keyword, depth) for item in value])
+        items = tuple([_among((item,), raw, keyword, depth, budget) for item in value])
         return derived(kinds=ARRAY, array=ArrayShape(items, None, len(items), len(items)))
-    if not all(isinstance(name, str) for name in value):
-        raise SchemaFault(raw, keyword, f"{value!r:.60} has a key that is not a string")
-    members = {name: among((item,), raw, keyword, depth) for name, item in value.items()}
+    if not all([isinstance(name, str) for name in value]):  # noqa: C419
+        raise SchemaFault(raw, keyword, f"{shown(value)} has a key that is not a string")
+    members = {str.__str__(name): _among((item,), raw, keyword, depth, budget) for name, item in value.items()}
     return derived(kinds=OBJECT, object=ObjectShape(members, tuple(members), (KeyClass(IMPOSSIBLE, None, members),)))

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from structgen.frontends.json_schema import numbers, strings
-from structgen.frontends.json_schema.keywords import DEPENDENCIES, KEYWORDS, LOGIC, UNEVALUATED
-from structgen.frontends.json_schema.normal_form import Normaliser, named_keys
+from structgen.frontends.json_schema.keys import named_keys
+from structgen.frontends.json_schema.keywords import APPLICATORS, KEYWORDS
+from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.shapes import (
-    ARRAY,
-    OBJECT,
     ArrayShape,
     NumberShape,
     ObjectShape,
@@ -15,10 +14,12 @@ from structgen.frontends.json_schema.shapes import (
     StringShape,
     Subschema,
 )
+from structgen.frontends.json_schema.unseen import masks_every_repeat
 from structgen.frontends.json_schema.violations import REPEATS_AN_ITEM
 from structgen.limits import Budget
 
-_APPLICATORS = [word for word, keyword in KEYWORDS.items() if keyword.group & (LOGIC | DEPENDENCIES | UNEVALUATED)]
+_COMBINATION = 10
+"""What a combination of subschemas costs besides its normalisation, in the budget's elementary steps."""
 
 
 def checked_keywords(root: Subschema) -> set[tuple[int, str]]:
@@ -27,18 +28,23 @@ def checked_keywords(root: Subschema) -> set[tuple[int, str]]:
     found: set[tuple[int, str]] = set()
     nodes, seen = [root], {root}
     for node in nodes:
-        for shape in algebra.shapes(node):
-            children = [child for child in dict.fromkeys(_children(algebra, shape)) if child not in seen]
-            budget.spend(1 + len(children), "the report")
-            nodes += children
-            seen.update(children)
-            word = _unmasked_keyword(algebra, shape)
-            if word:
-                found.update((id(part.raw), word) for part in node.with_parts())
-            for check in shape.checks if isinstance(shape, (ArrayShape, ObjectShape)) else ():
-                words = _APPLICATORS if check.composite and check.raw is not None else KEYWORDS
-                parts = [check] if check.raw is not None else check.with_parts()
-                found.update((id(part.raw), word) for part in parts for word in words)
+        steps = algebra.work.steps
+        with algebra.work.job():
+            shapes = algebra.shapes(node)
+            children = dict.fromkeys([child for shape in shapes for child in _children(algebra, shape)])
+            words = {_unmasked_keyword(algebra, shape) for shape in shapes} - {""}
+        if node.raw is None:  # the source bounds its own subschemas, but not their combinations
+            budget.spend(_COMBINATION + algebra.work.steps - steps, "the report")
+        nodes += [child for child in children if child not in seen]
+        seen.update(children)
+        found.update((id(part.raw), word) for word in words for part in node.with_parts())
+        for check in {
+            check for shape in shapes if isinstance(shape, (ArrayShape, ObjectShape)) for check in shape.checks
+        }:
+            if check.raw is None:
+                found.update((id(part.raw), word) for part in check.with_parts() for word in KEYWORDS)
+            else:
+                found.update((id(check.raw), word) for word in (APPLICATORS if check.composite else KEYWORDS))
     return found
 
 
@@ -59,6 +65,5 @@ def _unmasked_keyword(algebra: Normaliser, shape: Shape) -> str:
         return "multipleOf" if numbers.needs_check(shape) else ""
     if not isinstance(shape, ArrayShape):
         return ""
-    items = [shape.item(index) for index in range(len(shape.prefix) + 1)]
-    has_compounds = any(part.kind in (ARRAY, OBJECT) for item in items for part in algebra.shapes(item))
-    return "uniqueItems" if REPEATS_AN_ITEM in shape.checks or (shape.unique and has_compounds) else ""
+    is_checked = REPEATS_AN_ITEM in shape.checks or (shape.unique and not masks_every_repeat(algebra, shape))
+    return "uniqueItems" if is_checked else ""

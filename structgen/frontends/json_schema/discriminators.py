@@ -14,13 +14,18 @@ def read_discriminator(node: Subschema, raw: Json) -> tuple[Subschema, ...]:
     tag, mapping = written.get("propertyName"), written.get("mapping", {})
     if not isinstance(tag, str) or not isinstance(mapping, dict):
         raise must_be(raw, "discriminator", "an object with a propertyName and perhaps a mapping")
+    if not all(isinstance(target, str) for target in mapping.values()):
+        raise must_be(written, "mapping", "an object of references")
+    tags_of: dict[str, list[Json]] = {}
+    for value, target in mapping.items():
+        tags_of.setdefault(target, []).append(value)
     tagged = []
     for branch, spelt in zip(branches, raw["oneOf" if node.one_of else "anyOf"], strict=False):
         reference = spelt.get("$ref") if isinstance(spelt, dict) else None
         if isinstance(reference, str) and not _lists_values(branch, tag):
             name = reference.rpartition("/")[2]
-            values = [value for value, target in mapping.items() if target in (reference, name)] or [name]
-            pinned = ObjectShape({tag: among(values, raw, "discriminator", 0)})
+            values = tags_of.get(reference, []) + tags_of.get(name, []) or [name]
+            pinned = ObjectShape({tag: among(values, raw, "discriminator")})
             branch = derived(object=pinned, all_of=(branch,))
         tagged.append(branch)
     return (derived(object=ObjectShape({tag: ANYTHING}, (tag,)), any_of=tuple(tagged), evaluates=False),)

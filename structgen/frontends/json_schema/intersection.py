@@ -21,12 +21,15 @@ T = TypeVar("T")
 def meet(left: Shape, right: Any, combiner: Combiner) -> Shape | None:
     if left is UNCONSTRAINED[left.kind]:
         return right  # type: ignore[no-any-return]
+    # An array or object that gains nothing stays the same one, by which later results are remembered.
     if isinstance(left, ObjectShape):
-        return _meet_objects(left, right, combiner)
+        members = _meet_objects(left, right, combiner)
+        return left if members == left and (members.declares, members.stray) == (left.declares, left.stray) else members
     if isinstance(left, StringShape):
         return _meet_strings(left, right)
     if isinstance(left, ArrayShape):
-        return _meet_arrays(left, right, combiner)
+        items = _meet_arrays(left, right, combiner)
+        return left if items == left else items
     return _meet_numbers(left, right) if isinstance(left, NumberShape) else left
 
 

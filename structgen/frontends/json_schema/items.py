@@ -6,26 +6,10 @@ from typing import NamedTuple
 
 from structgen.frontends.json_schema.members import Satisfiable
 from structgen.frontends.json_schema.normal_form import Normaliser
-from structgen.frontends.json_schema.numbers import few_numbers
-from structgen.frontends.json_schema.shapes import (
-    FALSE,
-    NULL,
-    TRUE,
-    UNBOUNDED,
-    ArrayShape,
-    ConstantShape,
-    Json,
-    NumberShape,
-    Shape,
-    StringShape,
-    Subschema,
-)
-from structgen.frontends.json_schema.strings import few_texts, listed_strings, needs_check, string_language
-from structgen.frontends.json_schema.validation import identity
+from structgen.frontends.json_schema.shapes import UNBOUNDED, ArrayShape, Subschema
 from structgen.limits import Budget
 
-CONSTANT_VALUES = {TRUE: True, FALSE: False, NULL: None}
-_MOST_LISTED = 256
+_COUNTING = "counting the items that an array contains"
 
 
 class Place(NamedTuple):
@@ -64,7 +48,7 @@ class ItemMachine:
         while path:
             place, options = path.pop()
             if options is None:
-                budget.spend(10, "counting the items that an array contains")
+                budget.spend(10, _COUNTING)
                 if self._live.get(place) or self._finishes(place):
                     self._live.update(dict.fromkeys([place, *[earlier for earlier, _ in path]], True))
                     return True
@@ -102,7 +86,8 @@ class ItemMachine:
         options: list[tuple[Subschema, tuple[int, ...]]] = [(item, ())] if self._satisfiable(item) else []
         budget = Budget()
         for tally, count in zip(place.tallies, self.shape.counts, strict=True):
-            budget.spend(100 * len(options), "counting the items that an array contains")
+            budget.spend(100 * len(options), _COUNTING)
+            algebra.work.check_time(_COUNTING)
             if place.position < count.start or (tally >= count.low and count.high == UNBOUNDED):
                 options = [(item, (*tallies, tally)) for item, tallies in options]
                 continue
@@ -111,22 +96,3 @@ class ItemMachine:
             options = [(algebra.both(item, test), (*before, new)) for item, before in options for test, new in outcomes]
             options = [option for option in options if self._satisfiable(option[0])]
         return [(item, Place(min(place.position + 1, self._last), tallies)) for item, tallies in options]
-
-
-def few_values(shapes: list[Shape], most: int = _MOST_LISTED) -> list[Json] | None:
-    """Every value of the shapes, if all are scalars and those without an enum are few."""
-    values: list[Json] = []
-    for shape in shapes:
-        found: list[Json] | None = None
-        if isinstance(shape, ConstantShape):
-            found = [CONSTANT_VALUES[shape.kind]]
-        elif isinstance(shape, NumberShape):
-            found = few_numbers(shape, most)
-        elif isinstance(shape, StringShape) and shape.values is not None:
-            found = listed_strings(shape)
-        elif isinstance(shape, StringShape) and not needs_check(shape):
-            found = few_texts(string_language(shape, False), most)
-        if found is None:
-            return None
-        values += found
-    return list({identity(value): value for value in values}.values())

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+import cython
+
 # The groups of keywords that are read together, as bits.
 TYPE = 1 << 0
 VALUES = 1 << 1
@@ -64,7 +66,7 @@ KEYWORDS = {
     "contains": Keyword(ARRAYS, 6, holds="schemas"),
     "minContains": Keyword(ARRAYS, 2019),
     "maxContains": Keyword(ARRAYS, 2019),
-    "uniqueItems": Keyword(ARRAYS, note="checked on closing for items that are objects or arrays"),
+    "uniqueItems": Keyword(ARRAYS, note="masked for strings and short lists of values; see the report for others"),
     "unevaluatedItems": Keyword(UNEVALUATED, 2019, holds="schemas"),
     "properties": Keyword(OBJECTS, holds="named"),
     "patternProperties": Keyword(KEY_RULES, holds="named"),
@@ -98,7 +100,11 @@ KEYWORDS = {
     **dict.fromkeys(["readOnly", "writeOnly", "contentEncoding", "contentMediaType", "externalDocs", "xml"], Keyword()),
 }
 
+APPLICATORS = [word for word, keyword in KEYWORDS.items() if keyword.group & (LOGIC | DEPENDENCIES | UNEVALUATED)]
 
+
+@cython.final
+@cython.cclass
 class Draft:
     """One dialect: which keywords count, and where their meanings differ."""
 
@@ -106,12 +112,16 @@ class Draft:
         self.name = name
         self.version = version
         self.id_keyword = "id" if version == 4 else "$id"
-        self.groups: dict[str, int] = {}
+        self.groups: dict[object, int] = {}
         for word, keyword in KEYWORDS.items():
             if keyword.first <= version <= keyword.last or (every_spelling and keyword.group != IDENTITY):
                 self.groups[word] = keyword.group
             elif keyword.fate is Fate.MASKED:
                 self.groups[word] = FOREIGN
+
+    def lacks(self, word: object) -> bool:
+        """Whether the word is a constraint in some other draft only."""
+        return bool(self.groups.get(word) == FOREIGN)
 
 
 UNDECLARED = Draft("2020-12", 2020, every_spelling=True)
@@ -127,6 +137,7 @@ _METASCHEMAS = {
 }
 
 
+@cython.ccall
 def declared_draft(schema: object, default: Draft) -> Draft:
     """The draft that a document's `$schema` names."""
     uri = schema.get("$schema") if isinstance(schema, dict) else None

@@ -7,7 +7,8 @@ from itertools import product
 from typing import NamedTuple
 
 from structgen.automata import ANY_TEXT, NOTHING, Term, any_of, complement, intersection, quoted, union
-from structgen.frontends.json_schema.normal_form import Normaliser, is_closed, named_keys
+from structgen.frontends.json_schema.keys import is_closed, named_keys, reached, required_names
+from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.shapes import ANYTHING, IMPOSSIBLE, KeyClass, ObjectShape, StringShape, Subschema
 from structgen.frontends.json_schema.strings import few_texts, is_encodable, string_language
 from structgen.frontends.regex import schema_pattern
@@ -15,6 +16,8 @@ from structgen.limits import Budget
 
 Satisfiable = Callable[[Subschema], bool]
 
+_MOST_COUNTED_KEYS = 100_000
+_SPLITTING = "telling the patterns of keys apart"
 _SPLIT = 100
 """What splitting a class of keys costs, in the budget's elementary steps."""
 
@@ -29,14 +32,6 @@ class Cell(NamedTuple):
     witnesses: frozenset[int] = frozenset()
 
 
-def required_names(shape: ObjectShape) -> list[str]:
-    """The required keys, and those that they need."""
-    names = list(shape.required)
-    for name in names if shape.needs else ():
-        names += [needed for source, needed in shape.needs if source == name and needed not in names]
-    return names
-
-
 def usable_members(algebra: Normaliser, shape: ObjectShape, satisfiable: Satisfiable) -> dict[str, Subschema]:
     """The named keys that can appear, each with the schema of its value."""
     members = {}
@@ -44,9 +39,9 @@ def usable_members(algebra: Normaliser, shape: ObjectShape, satisfiable: Satisfi
         value = algebra.value_for(shape, name)
         if satisfiable(value) and is_encodable(name):
             members[name] = value
-    while lacking := [name for name, needed in shape.needs if name in members and needed not in members]:
-        for name in lacking:
-            members.pop(name, None)
+    lacking = [needed for _, needed in shape.needs if needed not in members]
+    for name in reached(lacking, [(needed, name) for name, needed in shape.needs]):
+        members.pop(name, None)
     return members
 
 
@@ -59,10 +54,11 @@ def other_cells(algebra: Normaliser, shape: ObjectShape, satisfiable: Satisfiabl
     budget = Budget()
     cells = [Cell(_name_language(algebra, shape.names), ANYTHING, False)]
     for rule in shape.rules:
-        budget.spend(_SPLIT * len(cells), "telling the patterns of keys apart")
+        budget.spend(_SPLIT * len(cells), _SPLITTING)
         inside, outside = _languages(algebra, rule)
         split = []
         for cell in cells:
+            algebra.work.check_time(_SPLITTING)
             value = algebra.both(cell.value, rule.value)
             if value is cell.value and (cell.is_asked_for or not generation):
                 split.append(cell)
@@ -72,7 +68,7 @@ def other_cells(algebra: Normaliser, shape: ObjectShape, satisfiable: Satisfiabl
             split.append(cell._replace(keys=intersection(cell.keys, outside)))
         cells = [cell for cell in split if cell.keys is not NOTHING]
     for index, witness in enumerate(shape.witnesses):
-        budget.spend(_SPLIT * len(cells), "telling the patterns of keys apart")
+        budget.spend(_SPLIT * len(cells), _SPLITTING)
         cells = [part for cell in cells for part in _split_by_witness(algebra, cell, witness, index)]
         cells = [cell for cell in cells if cell.keys is not NOTHING and satisfiable(cell.value)]
     named = any_of(named_keys(shape))
@@ -83,6 +79,7 @@ _EVERY_KEY = Cell(ANY_TEXT, ANYTHING, False)
 
 
 def _split_by_witness(algebra: Normaliser, cell: Cell, witness: KeyClass, index: int) -> list[Cell]:
+    algebra.work.check_time(_SPLITTING)
     inside, outside = _languages(algebra, witness)
     keys = intersection(cell.keys, inside)
     if keys is NOTHING:
@@ -134,5 +131,5 @@ def has_enough_keys(shape: ObjectShape, named: int, cells: list[Cell]) -> bool:
     if named >= shape.low:
         return True
     names = named_keys(shape)
-    keys = few_texts(union(*[cell.keys for cell in cells]), min(shape.low + len(names), 10_000))
+    keys = few_texts(union(*[cell.keys for cell in cells]), min(shape.low + len(names), _MOST_COUNTED_KEYS))
     return keys is None or named + len(set(keys) - set(names)) >= shape.low

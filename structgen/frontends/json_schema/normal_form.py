@@ -7,12 +7,12 @@ is a few lines on top of those two. Items and properties stay subschemas until s
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from threading import RLock
+from functools import partial
 
 from structgen.frontends.json_schema.combining import Combiner
 from structgen.frontends.json_schema.intersection import meet
+from structgen.frontends.json_schema.keys import is_closed, named_keys
 from structgen.frontends.json_schema.numbers import has_number, remainders
 from structgen.frontends.json_schema.rivals import find_rivals
 from structgen.frontends.json_schema.shapes import (
@@ -23,6 +23,7 @@ from structgen.frontends.json_schema.shapes import (
     STRING,
     UNCONSTRAINED,
     ArrayShape,
+    Condition,
     KeyClass,
     NumberShape,
     ObjectShape,
@@ -30,29 +31,26 @@ from structgen.frontends.json_schema.shapes import (
     StringShape,
     Subschema,
     TooManyShapes,
+    derived,
 )
 from structgen.frontends.json_schema.strings import has_string
 from structgen.frontends.json_schema.unevaluated import apply_unevaluated
 from structgen.frontends.json_schema.validation import holds_key
 from structgen.frontends.json_schema.violations import violations
-from structgen.limits import Budget
+from structgen.frontends.json_schema.work import TooMuchWork, Work
 
-LOCK = RLock()
-"""Held while using a `Normaliser` that other threads can reach. No `Lazy` may be forced under it."""
+Step = Callable[[Shape], list[Shape]]
 
 MOST_NEW_SHAPES = 200
 """A keyword that would multiply the shapes of an object or array by more than this is checked on closing."""
+_FEW_NEW_SHAPES = 8
+"""The same where another keyword is checked on closing: many shapes would slow every mask, and still not be exact."""
 _DEEPEST_LOOK_AHEAD = 8
 _FEW = 32
 _STEP = 4
 """What one operation on a shape costs, in the budget's elementary steps."""
 _AUTOMATON = 100
 """The same for intersecting with one more automaton."""
-_MOST_WORK_PER_KEYWORD = 200_000
-
-
-class _TooMuchWork(Exception):
-    """Passes the keywords of inner values, which are not to blame, on its way to the outermost one."""
 
 
 class Normaliser(Combiner):
@@ -63,25 +61,16 @@ class Normaliser(Combiner):
         self._parts: dict[tuple[object, Subschema, bool], tuple[Shape, list[Shape]]] = {}
         """Within one normalisation, the results of `refine` and `exclude`: nested unions ask for them repeatedly."""
         self._may_hold_values: dict[Subschema, bool] = {}
-        self._budget = Budget()
-        self._allowance: int | None = None
-        """The work left to the outermost keyword of an object or array that is being applied."""
-
-    def spend(self, steps: int) -> None:
-        self._budget.spend(steps, "combining subschemas")
-        if self._allowance is not None:
-            self._allowance -= steps
-            if self._allowance < 0:
-                raise _TooMuchWork
+        self.work = Work()
 
     def shapes(self, node: Subschema) -> list[Shape]:
         """Shapes whose union is the subschema. Some may be empty; an object's witnesses are undeclared members."""
         if not node.composite:
-            return [node.shape(kind) or shape for kind, shape in UNCONSTRAINED.items() if kind & node.kinds]
+            return node.own_shapes()
         shapes = self._known.get(node)
         if shapes is None:
             if not self._open:
-                self._budget = Budget()
+                self.work.begin_normalisation()
             self._open.append(node)
             try:
                 shapes = self._known[node] = self._normalise(node)
@@ -97,7 +86,7 @@ class Normaliser(Combiner):
             if kind & node.kinds:
                 found = self.refine(everything, node)
                 if kind == OBJECT:
-                    found = self._apply(found, self._place_witnesses, node)
+                    found = self._apply(found, [(self._place_witnesses, node)])
                 shapes += _distinct(found)
         return shapes
 
@@ -106,7 +95,7 @@ class Normaliser(Combiner):
         kind = shape.kind
         if not node.kinds & kind:
             return []
-        self.spend(_STEP)
+        self.work.spend(_STEP)
         own = node.shape(kind)
         met = shape if own is None else meet(shape, own, self)
         if met is None or not node.composite:
@@ -118,32 +107,35 @@ class Normaliser(Combiner):
         if key not in self._parts:
             parts = self._refine_by_applicators(shape, node) if holds else self._exclude_by_applicators(shape, node)
             self._parts[key] = shape, parts  # which keeps the id in use
-        return list(self._parts[key][1])
+        parts = self._parts[key][1]
+        self.work.spend(len(parts) // _STEP)
+        return list(parts)
 
     def _refine_by_applicators(self, start: Shape, node: Subschema) -> list[Shape]:
-        shapes = [start]
-        for part in node.all_of:
-            if len(shapes) == 1:
-                shapes = self.refine(shapes[0], part)
-            else:
-                shapes = self._apply(shapes, lambda shape: self.viable(self.refine(shape, part)), part)  # noqa: B023
+        shapes, parts = [start], iter(node.all_of)
+        while len(shapes) == 1 and (part := next(parts, None)) is not None:
+            shapes = self.refine(shapes[0], part)
+        steps: list[tuple[Step, Subschema]] = [(partial(self.within, node=part), part) for part in parts]
         if node.any_of:
-            shapes = self._apply(shapes, lambda shape: self._any_of(shape, node.any_of), node)
+            steps.append((partial(self._any_of, branches=node.any_of), node))
         if node.one_of:
-            shapes = self._apply(shapes, lambda shape: self._one_of(shape, node.one_of), node)
-        for test, then, otherwise in node.conditions:
-            if then is not ANYTHING or otherwise is not ANYTHING:
-                shapes = self._apply(shapes, lambda shape: self._branch(shape, test, then, otherwise), node)  # noqa: B023
-        negated = node.negated
-        if negated is not None:
-            shapes = self._apply(shapes, lambda shape: self.exclude(shape, negated), node)
+            steps.append((partial(self._one_of, branches=node.one_of), node))
+        for condition in node.conditions:
+            if condition.then is not ANYTHING or condition.otherwise is not ANYTHING:
+                steps.append((partial(self._branch, condition=condition), node))
+        if node.negated is not None:
+            steps.append((partial(self.exclude, node=node.negated), node))
         if node.unevaluated_items or node.unevaluated_properties:
-            shapes = self._apply(shapes, lambda shape: apply_unevaluated(self, shape, node, True), node)
-        return shapes
+            steps.append((partial(apply_unevaluated, self, node=node, holds=True), node))
+        return self._apply(shapes, steps) if shapes and steps else shapes
+
+    def within(self, shape: Shape, node: Subschema) -> list[Shape]:
+        """`refine`, less the pieces that are plainly empty."""
+        return self.viable(self.refine(shape, node))
 
     def exclude(self, shape: Shape, node: Subschema) -> list[Shape]:
         """The part of the shape that does not satisfy the subschema. May raise `TooManyShapes`."""
-        inside = self.viable(self.refine(shape, node))
+        inside = self.within(shape, node)
         # A string that only one regex dialect matches is neither inside a pattern nor outside it.
         if not inside and not (shape.kind & node.kinds == STRING and node.string and node.string.patterns):
             return [shape]
@@ -152,7 +144,7 @@ class Normaliser(Combiner):
         own = node.shape(shape.kind)
         pieces: list[Shape] = []
         for violation in () if own is None else violations(own, self):
-            self.spend(_STEP)
+            self.work.spend(_STEP + _size(shape) // _STEP + _size(violation))
             piece = meet(shape, violation, self)
             if piece is not None:
                 pieces.append(piece)
@@ -171,25 +163,25 @@ class Normaliser(Combiner):
             pieces += self._exclude_all([shape], node.one_of)
             for index, (inside, rivals) in enumerate(self._rivalries(shape, node.one_of)):
                 later = tuple([node.one_of[rival] for rival in rivals if rival > index])
-                pieces += expand(inside, lambda piece: self._any_of(piece, later))  # noqa: B023
+                pieces += expand(inside, partial(self._any_of, branches=later))
         for test, then, otherwise in node.conditions:
-            pieces += self._branch(shape, test, self.negation(then), self.negation(otherwise))
+            pieces += self._branch(shape, Condition(test, self.negation(then), self.negation(otherwise)))
         if node.negated is not None:
-            pieces += self.viable(self.refine(shape, node.negated))
+            pieces += self.within(shape, node.negated)
         if node.unevaluated_items or node.unevaluated_properties:
             pieces += apply_unevaluated(self, shape, node, False)
         return pieces
 
     def _exclude_all(self, shapes: list[Shape], nodes: tuple[Subschema, ...]) -> list[Shape]:
         for node in nodes:
-            shapes = expand(shapes, lambda shape: self.exclude(shape, node))  # noqa: B023
+            shapes = expand(shapes, partial(self.exclude, node=node))
         return shapes
 
     def _any_of(self, shape: Shape, branches: tuple[Subschema, ...]) -> list[Shape]:
         pieces: list[Shape] = []
         for branch in branches:
             pieces += self.refine(shape, branch)
-        return [shape] if shape in pieces else self.viable(pieces)
+        return [shape] if shape in pieces else self.viable(_distinct(pieces))
 
     def _one_of(self, shape: Shape, branches: tuple[Subschema, ...]) -> list[Shape]:
         pieces: list[Shape] = []
@@ -201,40 +193,59 @@ class Normaliser(Combiner):
 
     def _rivalries(self, shape: Shape, branches: tuple[Subschema, ...]) -> list[tuple[list[Shape], list[int]]]:
         """For each branch, the part of the shape within it, and the other branches that may overlap that part."""
-        inside = [self.viable(self.refine(shape, branch)) for branch in branches]
+        inside = [self.within(shape, branch) for branch in branches]
         return list(zip(inside, find_rivals(inside, self._look_ahead_at_property), strict=True))
 
-    def _branch(self, shape: Shape, test: Subschema, then: Subschema, otherwise: Subschema) -> list[Shape]:
-        passing = self.viable(self.refine(shape, test))
+    def _branch(self, shape: Shape, condition: Condition) -> list[Shape]:
+        test, then, otherwise = condition
+        passing = self.within(shape, test)
         if not passing:
-            return self.viable(self.refine(shape, otherwise))
+            return self.within(shape, otherwise)
         if otherwise is ANYTHING and _is_better_split_by(then, test):
             failing = expand(self.exclude(shape, then), lambda piece: self.exclude(piece, test))
-            return [shape] if shape in failing else self.viable(self.refine(shape, then)) + failing
+            return [shape] if shape in failing else self.within(shape, then) + failing
         pieces = expand(passing, lambda piece: self.refine(piece, then))
         if otherwise is not IMPOSSIBLE:
             pieces += expand(self.exclude(shape, test), lambda piece: self.refine(piece, otherwise))
         return self.viable(pieces)
 
-    def _apply(self, shapes: list[Shape], step: Callable[[Shape], list[Shape]], owner: Subschema) -> list[Shape]:
-        """Takes a step that enforces some of `owner`, or else leaves all of `owner` to be checked on closing."""
-        is_outermost = self._allowance is None and bool(shapes) and shapes[0].kind >= ARRAY
+    def _apply(self, start: list[Shape], steps: list[tuple[Step, Subschema]]) -> list[Shape]:
+        """Each step enforces some of its subschema. Where one cannot be taken, all of that is checked on closing."""
+        shapes: list[Shape] | None = start
+        for step, _ in steps:
+            shapes = self._attempt(shapes, step, MOST_NEW_SHAPES) if shapes else shapes
+        if shapes is not None:
+            return shapes
+        shapes, unmasked = start, []
+        for step, owner in steps:
+            pieces = self._attempt(shapes, step, _FEW_NEW_SHAPES) if len(steps) > 1 else None
+            if pieces is None:
+                unmasked.append(owner)
+                if branches := owner.one_of or owner.any_of:  # the masks can still hold the value to some branch
+                    pieces = self._in_some_branch(shapes, branches)
+            shapes = shapes if pieces is None else pieces
+        return leave_to_closing(shapes, unmasked)
+
+    def _attempt(self, shapes: list[Shape], step: Step, most_new: int) -> list[Shape] | None:
+        is_outermost = self.work.allowed is None and bool(shapes) and shapes[0].kind >= ARRAY
         if is_outermost:
-            self._allowance = _MOST_WORK_PER_KEYWORD
+            self.work.begin_keyword()
         try:
-            return expand(shapes, step)
-        except (TooManyShapes, _TooMuchWork) as error:
-            if isinstance(error, _TooMuchWork) and not is_outermost:
-                raise
+            return expand(shapes, step, most_new)
+        except TooManyShapes:
+            return None
+        except TooMuchWork:
+            if is_outermost:
+                return None
+            raise
         finally:
             if is_outermost:
-                self._allowance = None
-        # The masks can still hold the value to some branch.
-        branches = owner.one_of or owner.any_of
-        if branches and (len(shapes) == 1 or len(shapes) * len(branches) <= MOST_NEW_SHAPES):
-            with suppress(TooManyShapes):
-                shapes = [piece for shape in shapes for piece in self._any_of(shape, branches)]
-        return [_checking(shape, owner) for shape in shapes]
+                self.work.allowed = None
+
+    def _in_some_branch(self, shapes: list[Shape], branches: tuple[Subschema, ...]) -> list[Shape] | None:
+        if len(shapes) == 1 or len(shapes) * len(branches) <= _FEW:
+            return self._attempt(shapes, partial(self._any_of, branches=branches), _FEW)
+        return None
 
     def _place_witnesses(self, shape: Shape) -> list[Shape]:
         """Tries each declared property as each witness, which leaves the witnesses that are undeclared members."""
@@ -247,18 +258,18 @@ class Normaliser(Combiner):
         }
         shapes: list[Shape] = [replace(shape, properties=properties, witnesses=(), stray=(*shape.stray, *stray))]
         for witness in shape.witnesses:
-            shapes = expand(shapes, lambda placed: self._place_witness(placed, witness))  # noqa: B023
+            shapes = expand(shapes, partial(self._place_witness, witness=witness))
         return shapes
 
     def _place_witness(self, shape: Shape, witness: KeyClass) -> list[Shape]:
         assert isinstance(shape, ObjectShape)
         names = [name for name in shape.properties if holds_key(witness, name)]
-        self.spend(_STEP * len(names))
+        self.work.spend(_STEP * len(names))
         options = [meet(shape, ObjectShape({name: witness.value}, (name,)), self) for name in names]
         if shape in options:
             return [shape]
         if not is_closed(shape):
-            options.append(meet(shape, ObjectShape({}, witnesses=(witness._replace(other_than=()),)), self))
+            options.append(meet(shape, ObjectShape({}, witnesses=(replace(witness, other_than=()),)), self))
         return self.viable([option for option in options if option is not None])
 
     def viable(self, shapes: list[Shape]) -> list[Shape]:
@@ -267,7 +278,7 @@ class Normaliser(Combiner):
 
     def _is_viable(self, shape: Shape) -> bool:
         if isinstance(shape, ObjectShape):
-            self.spend(len(shape.required))
+            self.work.spend(len(shape.required))
             for name in shape.required:
                 if not self._may_hold(self.value_for(shape, name)):
                     return False
@@ -276,7 +287,7 @@ class Normaliser(Combiner):
                 return all(any(holds_key(witness, name) for name in names) for witness in shape.witnesses)
             return len(shape.required) <= shape.high
         if isinstance(shape, StringShape):
-            self.spend(_AUTOMATON * max(len(shape.patterns) + len(shape.formats) - 1, 0))
+            self.work.spend(_AUTOMATON * max(len(shape.patterns) + len(shape.formats) - 1, 0))
             return has_string(shape)
         if isinstance(shape, ArrayShape):
             needed = [shape.item(index) for index in range(min(shape.low, len(shape.prefix) + 1))]
@@ -285,7 +296,7 @@ class Normaliser(Combiner):
             return all(map(self._may_hold, needed))
         if isinstance(shape, NumberShape):
             if shape.values is None and (shape.step or shape.non_steps or shape.excluded):
-                self.spend(_AUTOMATON * (1 + len(shape.non_steps)) + remainders(shape))
+                self.work.spend(_AUTOMATON * (1 + len(shape.non_steps)) + remainders(shape))
             return has_number(shape)
         return True
 
@@ -310,35 +321,16 @@ class Normaliser(Combiner):
         return self._look_ahead(self.value_for(shape, name))
 
 
-def expand(shapes: list[Shape], step: Callable[[Shape], list[Shape]]) -> list[Shape]:
+def expand(shapes: list[Shape], step: Step, most_new: int = MOST_NEW_SHAPES) -> list[Shape]:
     """Replaces each shape by its pieces, unless that multiplies objects or arrays past the bound."""
     if len(shapes) == 1:
         return step(shapes[0])
     pieces: list[Shape] = []
     for shape in shapes:
         pieces += step(shape)
-        if len(pieces) > len(shapes) + MOST_NEW_SHAPES and shape.kind >= ARRAY:
+        if len(pieces) > len(shapes) + most_new and shape.kind >= ARRAY:
             raise TooManyShapes
     return _distinct(pieces)
-
-
-def named_keys(shape: ObjectShape) -> list[str]:
-    """Every key that the shape singles out. Its rules treat all other keys by their patterns alone."""
-    names = [*shape.properties, *shape.required]
-    for rule in shape.rules:
-        if rule.other_than is not shape.properties:
-            names += rule.other_than
-    for pair in shape.needs:
-        names += pair
-    return names if len(names) == len(shape.properties) else list(dict.fromkeys(names))
-
-
-def is_closed(shape: ObjectShape) -> bool:
-    """Whether a rule forbids every key that it does not name."""
-    for rule in shape.rules:  # noqa: SIM110 (a generator costs more than the loop)
-        if rule.value is IMPOSSIBLE and rule.pattern is None and not rule.unmatched:
-            return True
-    return False
 
 
 def _is_better_split_by(then: Subschema, test: Subschema) -> bool:
@@ -348,9 +340,23 @@ def _is_better_split_by(then: Subschema, test: Subschema) -> bool:
     return len(then.object.properties) == 1 and then.object == ObjectShape(then.object.properties)
 
 
-def _checking(shape: Shape, node: Subschema) -> Shape:
-    assert isinstance(shape, (ArrayShape, ObjectShape))
-    return shape if node in shape.checks else replace(shape, checks=(*shape.checks, node))
+def leave_to_closing(shapes: list[Shape], checks: list[Subschema]) -> list[Shape]:
+    """The keys that the checks name are declared, or else generation would close the object to what they ask for."""
+    parts = derived(all_of=tuple(checks)).with_parts()
+    names = {name: ANYTHING for part in parts if part.object is not None for name in named_keys(part.object)}
+    checked: list[Shape] = []
+    for shape in shapes:
+        assert isinstance(shape, (ArrayShape, ObjectShape))
+        if isinstance(shape, ObjectShape):
+            shape = replace(shape, properties=shape.properties | names | shape.properties, is_simple=False)
+        checked.append(replace(shape, checks=tuple(dict.fromkeys([*shape.checks, *checks]))))
+    return checked
+
+
+def _size(shape: Shape) -> int:
+    if isinstance(shape, ObjectShape):
+        return len(shape.properties) // _STEP
+    return len(shape.prefix) if isinstance(shape, ArrayShape) else 0
 
 
 def _distinct(shapes: list[Shape]) -> list[Shape]:
@@ -358,4 +364,6 @@ def _distinct(shapes: list[Shape]) -> list[Shape]:
         return shapes
     if shapes[0].kind < ARRAY:
         return list(dict.fromkeys(shapes))
-    return shapes if len(shapes) > _FEW else [shape for i, shape in enumerate(shapes) if shape not in shapes[:i]]
+    if len(shapes) > _FEW:
+        return list({id(shape): shape for shape in shapes}.values())
+    return [shape for index, shape in enumerate(shapes) if shape not in shapes[:index]]

@@ -80,10 +80,17 @@ def has_number(shape: NumberShape) -> bool:
     return number_term(shape, False) is not NOTHING
 
 
+def is_beyond_floats(shape: NumberShape) -> bool:
+    return bool(max(shape.low, -shape.high, shape.step or 0) > _LARGEST)
+
+
 def listed_numbers(shape: NumberShape) -> list[Json]:
     """The values of an enum that meet the shape's other constraints."""
+    values = dict.fromkeys(shape.values or ())
+    if shape == NumberShape(values=shape.values):
+        return list(values)
     others = replace(shape, values=None, bare=False)
-    return [value for value in dict.fromkeys(shape.values or ()) if number_fault(others, value) is None]
+    return [value for value in values if number_fault(others, value) is None]
 
 
 def few_numbers(shape: NumberShape, most: int) -> list[Json] | None:

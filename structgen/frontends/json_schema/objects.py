@@ -6,16 +6,16 @@ import json
 from functools import partial
 from typing import TYPE_CHECKING
 
-from structgen.automata import ANY_TEXT, NOTHING, any_of, quoted
+from structgen.automata import any_of, quoted
+from structgen.frontends.json_schema.keys import named_keys, required_names
 from structgen.frontends.json_schema.members import (
     Cell,
     covers,
     has_enough_keys,
     other_cells,
-    required_names,
     usable_members,
 )
-from structgen.frontends.json_schema.normal_form import Normaliser, named_keys
+from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.satisfiability import Satisfiability
 from structgen.frontends.json_schema.shapes import (
     ANYTHING,
@@ -26,7 +26,8 @@ from structgen.frontends.json_schema.shapes import (
     StringShape,
     Subschema,
 )
-from structgen.frontends.json_schema.strings import needs_check, spelt
+from structgen.frontends.json_schema.spelling import spelt
+from structgen.frontends.json_schema.strings import needs_check
 from structgen.frontends.json_schema.validation import holds_key, is_valid
 from structgen.ir import Extra, Member, Members, Node, checked, choice, sequence
 
@@ -37,26 +38,10 @@ if TYPE_CHECKING:
 def lower_object(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
     """The node for a shape that has a value."""
     style = lowering.style
-    members = (_simple_members if shape.is_simple else _members)(lowering, shape, name)
-    node = sequence(style.open_object, members, style.close_object)
+    node = sequence(style.open_object, _members(lowering, shape, name), style.close_object)
     if (shape.names is not ANYTHING or shape.witnesses) and _has_unmasked_names(lowering, shape):
         return checked(node, partial(_has_valid_names, shape))
     return node
-
-
-def _simple_members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
-    """What `_members` gives for nine objects in ten, at a fraction of its cost."""
-    style, required = lowering.style, set(shape.required)
-    members = []
-    for key, value in shape.properties.items():
-        if lowering.holds(value) and (spelling := spelt(key, style.generation)) is not NOTHING:
-            members.append(Member(spelling, lowering.member_value(value, key), key in required))
-    other = shape.rules[0].value if shape.rules else ANYTHING
-    extras = []
-    if other.kinds and (shape.rules or style.undeclared_keys or not shape.declares) and lowering.holds(other):
-        keys = quoted(ANY_TEXT, excluded=any_of(shape.properties), all_escapes=not style.generation)
-        extras.append(Extra(keys, lowering.member_value(other, f"{name}-value")))
-    return Members(members, extras, style.quote, style.comma_quote, 0, None, style.key_order)
 
 
 def _members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:

@@ -1,4 +1,6 @@
-"""A quick test that most real subschemas are satisfiable, which spares them from being normalised early."""
+"""Quick tests that spare most real subschemas from being normalised."""
+
+import cython
 
 from structgen.frontends.json_schema.shapes import (
     ANYTHING,
@@ -17,11 +19,12 @@ from structgen.frontends.json_schema.shapes import (
 )
 
 
-def is_plain(node: Subschema) -> bool:
+@cython.cfunc
+def is_plain(node: Subschema) -> cython.bint:
     """True only if some value surely satisfies the subschema, given which of its children are plain."""
     kinds = node.kinds
     if node.composite:
-        return _is_plain_wrapper(node)
+        return is_wrapper(node) and _is_plain_wrapper(node)
     if kinds & CONSTANTS:
         return True
     if kinds & OBJECT and (node.object is None or _is_plain_object(node.object)):
@@ -33,14 +36,37 @@ def is_plain(node: Subschema) -> bool:
     return bool(kinds & NUMBER) and (node.number is None or _is_plain_number(node.number))
 
 
-def _is_plain_wrapper(node: Subschema) -> bool:
+@cython.cfunc
+def is_simple(node: Subschema) -> cython.bint:
+    """Whether a satisfiable subschema can be lowered without the algebra."""
+    if node.composite:
+        return False
+    kinds, members, items = node.kinds, node.object, node.array
+    if (
+        members is not None
+        and kinds & OBJECT
+        and not (members.is_simple and (kinds == OBJECT or _is_plain_object(members)))
+    ):
+        return False
+    if items is not None and kinds & ARRAY:
+        return not (items.prefix or items.counts or items.unique) and (kinds == ARRAY or _is_plain_array(items))
+    return True
+
+
+@cython.cfunc
+def is_wrapper(node: Subschema) -> cython.bint:
+    """Whether the subschema is one reference, anyOf, oneOf or part of an allOf, and nothing else."""
     if node.kinds != EVERY_KIND or node.object or node.array or node.string or node.number:
         return False
     if node.negated or node.conditions or node.unevaluated_items or node.unevaluated_properties:
         return False
-    if len(node.all_of) + bool(node.any_of) + bool(node.one_of) != 1:
-        return False
+    return len(node.all_of) + bool(node.any_of) + bool(node.one_of) == 1
+
+
+@cython.cfunc
+def _is_plain_wrapper(node: Subschema) -> cython.bint:
     taken = 0
+    branch: Subschema
     for branch in node.one_of:
         if branch.kinds & taken:
             return False
@@ -48,7 +74,8 @@ def _is_plain_wrapper(node: Subschema) -> bool:
     return any([branch.plain for branch in node.all_of or node.any_of or node.one_of])  # noqa: C419
 
 
-def _is_plain_object(shape: ObjectShape) -> bool:
+@cython.cfunc
+def _is_plain_object(shape: ObjectShape) -> cython.bint:
     if shape.low > len(shape.required) or shape.high < len(shape.required):
         return False
     if not shape.required:
@@ -56,13 +83,16 @@ def _is_plain_object(shape: ObjectShape) -> bool:
     if shape.needs or shape.names is not ANYTHING or (shape.rules and shape.rules[0].pattern is not None):
         return False
     undeclared = shape.rules[0].value if shape.rules else ANYTHING
-    for name in shape.required:  # noqa: SIM110 (a generator costs more than the loop)
-        if not (name.isascii() and shape.properties.get(name, undeclared).plain):
+    name: str
+    for name in shape.required:
+        value: Subschema = shape.properties.get(name, undeclared)
+        if not (name.isascii() and value.plain):
             return False
     return True
 
 
-def _is_plain_string(shape: StringShape) -> bool:
+@cython.cfunc
+def _is_plain_string(shape: StringShape) -> cython.bint:
     if shape.values is not None:
         return shape.values[0].isascii()
     if shape.formats:
@@ -70,11 +100,13 @@ def _is_plain_string(shape: StringShape) -> bool:
     return not shape.patterns and shape.low <= shape.high
 
 
-def _is_plain_array(shape: ArrayShape) -> bool:
+@cython.cfunc
+def _is_plain_array(shape: ArrayShape) -> cython.bint:
     if shape.counts or shape.low > shape.high or (shape.unique and shape.low > 1):
         return False
     return shape.low == 0 or (not shape.prefix and (shape.rest is None or shape.rest.plain))
 
 
-def _is_plain_number(shape: NumberShape) -> bool:
+@cython.cfunc
+def _is_plain_number(shape: NumberShape) -> cython.bint:
     return bool(shape.step is None and shape.low < 1e15 and shape.high > -1e15 and shape.low + 2 <= shape.high)

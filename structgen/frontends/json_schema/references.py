@@ -6,8 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin
 
-from structgen.frontends.json_schema.keywords import Draft, declared_draft
+import cython
+
+from structgen.frontends.json_schema.keywords import Draft
 from structgen.frontends.json_schema.shapes import Json, Subschema
+
+if not cython.compiled:  # for type checkers: the compiler reads references.pxd
+    from structgen.frontends.json_schema.keywords import declared_draft
 
 if TYPE_CHECKING:
     from structgen.frontends.json_schema.resources import Resources
@@ -20,10 +25,10 @@ class Unresolved(Exception):
     """A reference names nothing. The argument says why."""
 
 
+@cython.final
+@cython.cclass
 class Scope:
     """A schema resource, as reached along one path of references."""
-
-    __slots__ = ("bindings", "contents", "draft", "dynamic", "outer", "retrieved_from", "targets")
 
     def __init__(self, contents: Json, draft: Draft, outer: Scope | None, retrieved_from: str = "") -> None:
         self.contents = contents
@@ -44,6 +49,7 @@ class Scope:
         return urljoin(self.outer.uri if self.outer else "", identifier(self.contents, self.draft) or "")
 
 
+@cython.ccall
 def identifier(raw: Json, draft: Draft) -> str | None:
     """The URI with which a subschema starts a resource of its own."""
     if not isinstance(raw, dict) or (draft.version <= 7 and "$ref" in raw):
@@ -55,6 +61,8 @@ def identifier(raw: Json, draft: Draft) -> str | None:
     return address if address and not fragment else None
 
 
+@cython.final
+@cython.cclass
 class Resolver:
     def __init__(self, root: Scope, registry: Any, base: Path | None, tracks_dynamic: bool) -> None:
         self.root = root
@@ -73,12 +81,14 @@ class Resolver:
             self._resources = Resources(self.root, self.registry, self.base, self.documents)
         return self._resources
 
+    @cython.cfunc
     def enter(self, scope: Scope, raw: Json) -> Scope:
         """The scope inside a subschema that may have an identifier."""
         if raw is scope.contents or identifier(raw, scope.draft) is None:
             return scope
         return self._bind(Scope(raw, scope.draft, scope), scope)
 
+    @cython.cfunc
     def resolve(self, scope: Scope, reference: str) -> tuple[Json, Scope]:
         address, _, fragment = reference.partition("#")
         if address:
@@ -102,19 +112,21 @@ class Resolver:
         target, home = scope.dynamic[name]
         return target, self._bind(Scope(home.contents, home.draft, home.outer, home.retrieved_from), scope)
 
+    @cython.cfunc
     def _bind(self, scope: Scope, caller: Scope) -> Scope:
         if self.tracks_dynamic:
-            own = {name: (raw, scope) for name, raw in self.resources.anchors(scope, dynamic=True).items()}
+            own = {name: (raw, scope) for name, raw in self.resources.anchors(scope).dynamic.items()}
             scope.dynamic = own | caller.dynamic
             scope.bindings = frozenset([(name, id(bound[0])) for name, bound in scope.dynamic.items()])
         return scope
 
+    @cython.cfunc
     def _within(self, scope: Scope, fragment: str) -> tuple[Json, Scope]:
         target = scope.contents
         if "%" in fragment:
             fragment = unquote(fragment)
         if fragment and not fragment.startswith("/"):
-            anchors = self.resources.anchors(scope, dynamic=False)
+            anchors = self.resources.anchors(scope).every
             if fragment not in anchors:
                 raise Unresolved(f"there is no anchor {fragment!r}")
             return anchors[fragment], scope
@@ -125,7 +137,7 @@ class Resolver:
                 if scope.draft.id_keyword in target:
                     scope = self.enter(scope, target)
                 target = target[step]
-            elif isinstance(target, (list, tuple)) and step.isdecimal() and int(step) < len(target):
+            elif isinstance(target, (list, tuple)) and step.isdecimal() and len(step) < 20 and int(step) < len(target):
                 target = target[int(step)]
             else:
                 raise Unresolved(f"there is no {step!r}")

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from structgen.frontends.json_schema.faults import containers, pointer
+from structgen.frontends.json_schema.faults import containers, path_of, pointer
 from structgen.frontends.json_schema.formats import FORMATS
-from structgen.frontends.json_schema.keywords import DRAFTS, FOREIGN, KEYWORDS, Draft, Fate
+from structgen.frontends.json_schema.keywords import DRAFTS, KEYWORDS, Draft, Fate
 from structgen.frontends.json_schema.shapes import Json
 
 _COMPANIONS = {
@@ -50,10 +50,10 @@ def make_report(documents: dict[str, Json], visited: dict[int, Draft], checked: 
 
 def _entries(documents: dict[str, Json], visited: dict[int, Draft], checked: set[tuple[int, str]]) -> Iterator[Entry]:
     for uri, document in documents.items():
-        for path, raw in containers(document):
+        for trail, raw in containers(document):
             draft = visited.pop(id(raw), None)
             if draft is not None:
-                place = f"{uri}#{pointer(path)}" if uri else pointer(path)
+                place = (f"{uri}#" if uri else "") + pointer(path_of(trail))
                 for word in raw:
                     fate, note = _fate(raw, word, draft)
                     is_checked = fate is Fate.MASKED and (id(raw), word) in checked
@@ -65,7 +65,7 @@ def _fate(raw: Json, word: str, draft: Draft) -> tuple[Fate, str]:
         return Fate.UNKNOWN, _suggestion(str(word), KEYWORDS)
     if KEYWORDS[word].fate is Fate.ANNOTATION:
         return Fate.ANNOTATION, ""
-    if draft.groups[word] == FOREIGN:
+    if draft.lacks(word):
         return Fate.UNKNOWN, f"not a keyword of draft {draft.name}"
     if draft.version <= 7 and "$ref" in raw and word != "$ref":
         return Fate.ANNOTATION, f"hidden by $ref in draft {draft.name}"
@@ -93,7 +93,7 @@ def support_table() -> str:
     rows = ["| Keyword | Drafts | Note |", "|---|---|---|"]
     for word, keyword in KEYWORDS.items():
         if keyword.fate is Fate.MASKED:
-            drafts = [name for name, draft in DRAFTS.items() if draft.groups[word] != FOREIGN]
+            drafts = [name for name, draft in DRAFTS.items() if not draft.lacks(word)]
             span = "all" if len(drafts) == len(DRAFTS) else " to ".join(dict.fromkeys([drafts[0], drafts[-1]]))
             rows.append(f"| `{word}` | {span} | {keyword.note} |")
     return "\n".join(rows)

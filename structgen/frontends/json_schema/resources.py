@@ -2,19 +2,22 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from referencing import Registry, Specification
 from referencing.exceptions import CannotDetermineSpecification, NoSuchResource, Unretrievable
 
-from structgen.errors import GrammarError
+from structgen.errors import GrammarError, LimitError
 from structgen.frontends.json_schema.documents import read_document
 from structgen.frontends.json_schema.keywords import KEYWORDS, Draft, declared_draft
 from structgen.frontends.json_schema.references import RECURSIVE, Scope, Unresolved, identifier
 from structgen.frontends.json_schema.shapes import Json
+from structgen.limits import Budget
+
+_SEARCH, _LOOK_UP = 5, 25
+"""What the library spends on one subschema and on one URI, in the budget's elementary steps."""
 
 
 def _subschemas(raw: Json) -> Iterator[Json]:
@@ -34,17 +37,28 @@ def _anchor_names(raw: Json) -> list[str]:
     return [name for name in names if name and isinstance(name, str)]
 
 
-@cache
-def _specification(draft: Draft) -> Specification[Any]:
+def _specification(draft: Draft, budget: Budget) -> Specification[Any]:
     """The library's own specifications stumble over spellings from other drafts, which real schemas mix."""
+
+    def inner(raw: Json) -> Iterator[Json]:
+        budget.spend(_SEARCH, "searching the schema for identifiers")
+        return _subschemas(raw)
+
     specification: Any = Specification  # its attrs fields are hidden from type checkers
     return specification(  # type: ignore[no-any-return]
         name=draft.name,
         id_of=lambda raw: identifier(raw, draft),
-        subresources_of=_subschemas,
+        subresources_of=inner,
         anchors_in=lambda _, raw: [],
         maybe_in_subresource=lambda segments, resolver, subresource: resolver,
     )
+
+
+class Anchors(NamedTuple):
+    """The subschemas that have an anchor within one resource, by name."""
+
+    every: dict[str, Json]
+    dynamic: dict[str, Json]
 
 
 class Resources:
@@ -54,7 +68,8 @@ class Resources:
         self._root = root
         self._base = base
         self._read = read
-        self._anchors: dict[int, list[Json]] = {}
+        self._budget = Budget()
+        self._anchors: dict[int, Anchors] = {}
         self._registry: Registry[Any] = given if isinstance(given, Registry) else Registry()
         if given is not None and not isinstance(given, Registry):
             for uri, document in given.items():
@@ -63,20 +78,24 @@ class Resources:
 
     def find(self, base_uri: str, address: str) -> tuple[Json, str]:
         """The contents of the resource at an address, and the URI that its own references start from."""
+        self._budget.spend(_LOOK_UP, "following references")
         try:
             uri = urljoin(base_uri, address)
-            contents = self._registry.get_or_retrieve(uri).value.contents
+            self._registry = self._registry if uri in self._registry else self._registry.crawl()
+            retrieved = self._registry.get_or_retrieve(uri)
+            contents, self._registry = retrieved.value.contents, retrieved.registry
         except NoSuchResource:
             contents = self._metaschema(uri) or self._file(uri)
             self._add(uri, contents)
+        except LimitError:
+            raise
         except (Unretrievable, CannotDetermineSpecification, ValueError, AttributeError, TypeError) as error:
             raise Unresolved(f"the registry fails with {error.__cause__ or error!r}") from error
         self._read.setdefault(uri, contents)
         own = identifier(contents, declared_draft(contents, self._root.draft))
         return contents, own if own and urlsplit(own).scheme else uri
 
-    def anchors(self, scope: Scope, *, dynamic: bool) -> dict[str, Json]:
-        """The subschemas that have an anchor within one resource, by name."""
+    def anchors(self, scope: Scope) -> Anchors:
         if id(scope.contents) not in self._anchors:
             found, seen = [scope.contents], {id(scope.contents)}
             for raw in found:
@@ -84,17 +103,17 @@ class Resources:
                     if id(child) not in seen and identifier(child, scope.draft) is None:
                         seen.add(id(child))
                         found.append(child)
-            self._anchors[id(scope.contents)] = [raw for raw in found if _anchor_names(raw)]
-        anchored = self._anchors[id(scope.contents)]
-        if not dynamic:
-            return {name: raw for raw in anchored for name in _anchor_names(raw)}
-        named = {raw["$dynamicAnchor"]: raw for raw in anchored if isinstance(raw.get("$dynamicAnchor"), str)}
-        if isinstance(scope.contents, dict) and scope.contents.get("$recursiveAnchor") is True:
-            named[RECURSIVE] = scope.contents
-        return named
+            every = {name: raw for raw in found for name in _anchor_names(raw)}
+            dynamic = {
+                raw["$dynamicAnchor"]: raw for raw in every.values() if isinstance(raw.get("$dynamicAnchor"), str)
+            }
+            if isinstance(scope.contents, dict) and scope.contents.get("$recursiveAnchor") is True:
+                dynamic[RECURSIVE] = scope.contents
+            self._anchors[id(scope.contents)] = Anchors(every, dynamic)
+        return self._anchors[id(scope.contents)]
 
     def _add(self, uri: str, document: Json) -> None:
-        specification = _specification(declared_draft(document, self._root.draft))
+        specification = _specification(declared_draft(document, self._root.draft), self._budget)
         self._registry = self._registry.with_resource(uri, specification.create_resource(document))
 
     def _metaschema(self, uri: str) -> Json:

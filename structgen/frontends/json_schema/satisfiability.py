@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from structgen.automata import NOTHING, Term
-from structgen.frontends.json_schema.items import ItemMachine, few_values
-from structgen.frontends.json_schema.members import covers, has_enough_keys, other_cells, required_names, usable_members
+from structgen.frontends.json_schema.items import ItemMachine
+from structgen.frontends.json_schema.keys import required_names
+from structgen.frontends.json_schema.listing import distinct_values, few_values
+from structgen.frontends.json_schema.members import covers, has_enough_keys, other_cells, usable_members
 from structgen.frontends.json_schema.normal_form import Normaliser
-from structgen.frontends.json_schema.numbers import has_number
+from structgen.frontends.json_schema.numbers import has_number, is_beyond_floats
 from structgen.frontends.json_schema.shapes import (
     ArrayShape,
     NumberShape,
@@ -20,6 +24,9 @@ from structgen.limits import Budget
 
 _DEEPEST = 24
 """A subschema required from deeper than this is judged later, from an empty stack."""
+_DECIDING = "finding whether the schema has a value"
+_FEW_VALUES = 256
+_MOST_VALUES = 20_000
 
 
 class Satisfiability:
@@ -68,12 +75,13 @@ class Satisfiability:
                 if node not in self._verdicts and node not in self._doubted:
                     starts.append(node)
                     self._try(node)
-            budget.spend(10 * len(self._doubted), "finding whether the schema has a value")
+            budget.spend(10 * len(self._doubted), _DECIDING)
             if root not in self._verdicts and (proven == len(self._verdicts) or not self._relied_on_doubt):
                 self._verdicts.update(dict.fromkeys(self._doubted, False))
         return self._verdicts[root]
 
     def _try(self, node: Subschema) -> bool:
+        self.algebra.work.check_time(_DECIDING)
         self._doubted.add(node)
         self._depth += 1
         try:
@@ -128,9 +136,11 @@ class Satisfiability:
         if not shape.prefix:
             needs += [([self.algebra.both(shape.item(0), count.matching)], count.low) for count in shape.counts]
         for nodes, wanted in needs:
-            values = few_values([part for node in nodes for part in self.algebra.shapes(node)]) if wanted > 1 else None
-            if values is not None and len(values) < wanted:
-                return True
+            if wanted > 1:
+                most = min(max(wanted, _FEW_VALUES), _MOST_VALUES)
+                lists = [few_values(self.algebra, node, most) for node in dict.fromkeys(nodes)]
+                if None not in lists and len(distinct_values(chain(*filter(None, lists)))) < wanted:
+                    return True
         return False
 
     def explain(self, node: Subschema) -> tuple[Subschema, str]:
@@ -140,6 +150,10 @@ class Satisfiability:
             blamed = next((part for part in (node, *node.all_of[::-1]) if part.raw is not None), blamed)
             inner, need = self._unmet_need(node)
             if inner is None:
+                if node.array is not None and node.array.unique and self._runs_out_of_items(node.array):
+                    return blamed, "its items have too few different values to be unique"
+                if node.number is not None and is_beyond_floats(node.number):
+                    return blamed, "it needs a number that many parsers would read as infinity"
                 return blamed, "no value meets all of its keywords"
             if inner in seen:
                 return blamed, f"{need} nests without end"

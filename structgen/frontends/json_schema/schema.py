@@ -14,9 +14,9 @@ from structgen.errors import UsageError
 from structgen.frontends.json_schema.closing import checked_keywords
 from structgen.frontends.json_schema.documents import parse_document, read_document
 from structgen.frontends.json_schema.faults import SchemaFault, too_deep
-from structgen.frontends.json_schema.keywords import DRAFTS, UNDECLARED
+from structgen.frontends.json_schema.keywords import DRAFTS, UNDECLARED, Draft
 from structgen.frontends.json_schema.lowering import Lowering
-from structgen.frontends.json_schema.normal_form import LOCK, Normaliser
+from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.reader import Reader
 from structgen.frontends.json_schema.report import Report, make_report
 from structgen.frontends.json_schema.satisfiability import Satisfiability
@@ -93,9 +93,9 @@ class JsonSchema:
                 return lowering.value(self._root, "root")
         else:
             lowering = Lowering(style, Satisfiability(self._satisfiability.algebra, span, verbatim))
-        with LOCK:
+        with self._satisfiability.algebra.work.job():  # which holds the lock
             root = self._reader.read(pointer) if pointer else self._root
-            self._require_value(root, lowering.satisfiability)
+        self._require_value(root, lowering.satisfiability)
         return lowering.value(root, "root")
 
     def validate(self, value: Any) -> None:
@@ -117,13 +117,10 @@ class JsonSchema:
 
     @cached_property
     def report(self) -> Report:
-        reader = Reader(self.source, self._reader.scope.draft, self._reader.registry, self._reader.base)
-        reader.visited = {}
-        try:
-            checked = checked_keywords(reader.read())
-        except RecursionError:
-            raise too_deep() from None
-        return make_report(reader.resolver.documents, reader.visited, checked)
+        visited: dict[int, Draft] = {}
+        reader = Reader(self.source, self._reader.scope.draft, self._reader.registry, self._reader.base, visited)
+        checked = checked_keywords(reader.read())
+        return make_report(reader.resolver().documents, visited, checked)
 
     def _validate(self, value: Json, text: str | None) -> None:
         try:
@@ -134,15 +131,13 @@ class JsonSchema:
             raise ValidationError(problems, text)
 
     def _require_value(self, root: Subschema, satisfiability: Satisfiability) -> None:
-        try:
+        with satisfiability.algebra.work.job():
             if satisfiability.holds(root):
                 return
             blamed, reason = satisfiability.explain(root)
-        except RecursionError:
-            raise too_deep() from None
         within = "" if satisfiability.span is None else " by spans of the text"
         fault = SchemaFault(blamed.raw, None, f"unsatisfiable{within}: {reason}")
-        raise fault.located(self._reader.resolver.documents)
+        raise fault.located(self._reader.resolver().documents)
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

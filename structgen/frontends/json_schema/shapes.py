@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+import cython
+
 # The kinds of value, as bits. True and false are kinds, so that only the last four need shapes.
 NULL = 1
 FALSE = 2
@@ -28,8 +30,11 @@ UNBOUNDED = sys.maxsize
 Json: TypeAlias = Any
 
 
+@cython.final
+@cython.cclass
+@dataclass(eq=False, repr=False)
 class Subschema:
-    """One schema object, read. The defaults live on the class, so that making one costs next to nothing."""
+    """One schema object, read."""
 
     raw: Json = None
     """The source, by which errors find their pointer. None for subschemas that the algebra derives."""
@@ -63,6 +68,10 @@ class Subschema:
             return self.array
         return self.number if kind == NUMBER else None
 
+    def own_shapes(self) -> list[Shape]:
+        """The same, for each kind that it allows."""
+        return [self.shape(kind) or shape for kind, shape in UNCONSTRAINED.items() if kind & self.kinds]
+
     def unevaluated(self, kind: int) -> Subschema | None:
         return self.unevaluated_properties if kind == OBJECT else self.unevaluated_items if kind == ARRAY else None
 
@@ -85,8 +94,7 @@ class Subschema:
 
 def derived(**attributes: Any) -> Subschema:
     """A subschema that no source spells out."""
-    node = Subschema()
-    vars(node).update(attributes)
+    node = Subschema(**attributes)
     node.composite = bool(node.in_place())
     return node
 
@@ -101,12 +109,16 @@ ANYTHING = derived(plain=True)
 IMPOSSIBLE = derived(kinds=0)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@cython.final
+@cython.cclass
+@dataclass(unsafe_hash=True)
 class ConstantShape:
     kind: int
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@cython.final
+@cython.cclass
+@dataclass(unsafe_hash=True)
 class NumberShape:
     kind: ClassVar[int] = NUMBER
     integer: bool = False
@@ -118,11 +130,13 @@ class NumberShape:
     high_open: bool = False
     step: Fraction | None = None
     non_steps: tuple[Fraction, ...] = ()
-    values: tuple[float, ...] | None = None
-    excluded: frozenset[float] = frozenset()
+    values: tuple[Json, ...] | None = None
+    excluded: frozenset[Json] = frozenset()
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@cython.final
+@cython.cclass
+@dataclass(unsafe_hash=True)
 class StringShape:
     kind: ClassVar[int] = STRING
     low: int = 0
@@ -146,7 +160,9 @@ class Count(NamedTuple):
     """Whether `unevaluatedItems` spares the items that match, as it does from 2020-12 on."""
 
 
-@dataclass(slots=True)
+@cython.final
+@cython.cclass
+@dataclass
 class ArrayShape:
     kind: ClassVar[int] = ARRAY
     prefix: tuple[Subschema, ...] = ()
@@ -162,7 +178,10 @@ class ArrayShape:
         return self.prefix[index] if index < len(self.prefix) else self.rest or ANYTHING
 
 
-class KeyClass(NamedTuple):
+@cython.final
+@cython.cclass
+@dataclass
+class KeyClass:
     """Some keys, and a schema for their values."""
 
     value: Subschema
@@ -173,7 +192,9 @@ class KeyClass(NamedTuple):
     name: Subschema = ANYTHING
 
 
-@dataclass(slots=True)
+@cython.final
+@cython.cclass
+@dataclass
 class ObjectShape:
     kind: ClassVar[int] = OBJECT
     properties: dict[str, Subschema]
@@ -199,7 +220,7 @@ class ObjectShape:
 Shape: TypeAlias = ConstantShape | NumberShape | StringShape | ArrayShape | ObjectShape
 
 UNCONSTRAINED: dict[int, Shape] = {
-    OBJECT: ObjectShape({}),
+    OBJECT: ObjectShape({}, is_simple=True),
     ARRAY: ArrayShape(),
     STRING: StringShape(),
     NUMBER: NumberShape(),

@@ -2,7 +2,6 @@
 
 import json
 from functools import lru_cache
-from itertools import filterfalse
 
 from structgen.automata import (
     ANY_CHAR,
@@ -15,10 +14,10 @@ from structgen.automata import (
     quoted,
     repeat,
     text,
-    union,
 )
 from structgen.frontends.json_schema.formats import FORMATS, format_term, has_format
 from structgen.frontends.json_schema.shapes import UNBOUNDED, StringShape
+from structgen.frontends.json_schema.spelling import any_spelt
 from structgen.frontends.regex import schema_pattern
 from structgen.ir import Node, checked, lexeme
 
@@ -92,29 +91,11 @@ def passes_checks(shape: StringShape, value: str) -> bool:
     return all(has_format(value, name) == wanted for name, wanted in shape.formats if FORMATS[name].pattern is None)
 
 
-def _is_plain(value: str) -> bool:
-    return value.isascii() and value.isprintable() and '"' not in value and "\\" not in value
-
-
-def spelt(value: str, generation: bool) -> Term:
-    """One string after its opening quote. Plain text has a single spelling, so that its tokens can be forced."""
-    if _is_plain(value):
-        return text(value + '"')
-    return quoted(text(value), all_escapes=not generation)
-
-
-def _listed_body(values: list[str], generation: bool) -> Term:
-    plain, others = values, []
-    if not _is_plain("".join(values)):
-        plain, others = list(filter(_is_plain, values)), list(filterfalse(_is_plain, values))
-    return union(any_of([value + '"' for value in plain]), quoted(any_of(others), all_escapes=not generation))
-
-
 def string_body(shape: StringShape, generation: bool, span: Term | None = None) -> Term:
     """The shape's strings after their opening quote."""
     if shape.values is not None:
         values = listed_strings(shape)
-        return _listed_body(values if span is None else list(filter(span.matches, values)), generation)
+        return any_spelt(values if span is None else list(filter(span.matches, values)), generation)
     excluded = any_of(sorted(shape.excluded)) if shape.excluded else NOTHING
     for narrowed in (True, False) if generation else (False,):
         language = _free_language(shape.low, shape.high, shape.patterns, shape.formats, narrowed)

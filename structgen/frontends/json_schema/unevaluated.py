@@ -79,7 +79,7 @@ class _Splitter:
 
     def split(self, case: Case, node: Subschema) -> list[Case]:
         """Divides a case, within which the node holds, by what the node's subschemas evaluate."""
-        self.algebra.spend(1)
+        self.algebra.work.spend(1)
         cases = [(case[0], case[1].including(node.shape(case[0].kind)))]
         for part in node.all_of:
             cases = self._credit(cases, part)
@@ -113,8 +113,7 @@ class _Splitter:
         return credited + (self._outside([case], branch) if self.exact else [case])
 
     def _within(self, cases: list[Case], node: Subschema) -> list[Case]:
-        algebra = self.algebra
-        return [(part, seen) for shape, seen in cases for part in algebra.viable(algebra.refine(shape, node))]
+        return [(part, seen) for shape, seen in cases for part in self.algebra.within(shape, node)]
 
     def _outside(self, cases: list[Case], node: Subschema) -> list[Case]:
         return [(part, seen) for shape, seen in cases for part in self.algebra.exclude(shape, node)]

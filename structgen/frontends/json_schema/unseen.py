@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Iterator
 
 from structgen.frontends.json_schema.assertions import among
-from structgen.frontends.json_schema.items import few_values
+from structgen.frontends.json_schema.listing import few_scalars
+from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.satisfiability import Satisfiability
 from structgen.frontends.json_schema.shapes import (
     ANYTHING,
@@ -25,6 +26,7 @@ from structgen.frontends.json_schema.shapes import (
     derived,
     kind_of,
 )
+from structgen.frontends.json_schema.strings import needs_check
 from structgen.frontends.json_schema.validation import identity
 
 MOST_MASKED_SCALARS = 256
@@ -35,15 +37,33 @@ def other_than(values: list[Json]) -> Subschema:
     by_kind: dict[int, list[Json]] = {}
     for value in values:
         by_kind.setdefault(kind_of(value), []).append(value)
-    node = derived(kinds=EVERY_KIND & ~(sum(by_kind) & (CONSTANTS | ARRAY | OBJECT)))
-    if STRING in by_kind:
-        node.string = StringShape(excluded=frozenset(by_kind[STRING]))
-    if NUMBER in by_kind:
-        node.number = NumberShape(excluded=frozenset(by_kind[NUMBER]))
+    node = Subschema(
+        kinds=EVERY_KIND & ~(sum(by_kind) & (CONSTANTS | ARRAY | OBJECT)),
+        string=StringShape(excluded=frozenset(by_kind[STRING])) if STRING in by_kind else None,
+        number=NumberShape(excluded=frozenset(by_kind[NUMBER])) if NUMBER in by_kind else None,
+    )
     branches = [*_other_arrays(by_kind[ARRAY])] if ARRAY in by_kind else []
     if OBJECT in by_kind:
         branches += _other_objects(by_kind[OBJECT])
     return derived(any_of=(node, *branches)) if branches else node
+
+
+def are_like_keys(algebra: Normaliser, shape: ArrayShape) -> bool:
+    """Unique strings, or scalars from a short list, can be written like the keys of an object."""
+    if shape.prefix or shape.counts:
+        return False
+    shapes = algebra.shapes(shape.item(0))
+    if len(shapes) == 1 and isinstance(shapes[0], StringShape):
+        return not needs_check(shapes[0])
+    return few_scalars(shapes) is not None
+
+
+def masks_every_repeat(algebra: Normaliser, shape: ArrayShape) -> bool:
+    """Whether the masks alone keep the items of this array unique, with no dead end."""
+    if shape.high <= 1 or are_like_keys(algebra, shape):
+        return True
+    is_short = not shape.prefix and not shape.counts and shape.high <= MOST_MASKED_SCALARS
+    return is_short and all(part.kind < ARRAY for part in algebra.shapes(shape.item(0)))
 
 
 def takes_any_key(shape: ObjectShape) -> bool:
@@ -65,7 +85,7 @@ def has_many_values(satisfiability: Satisfiability, node: Subschema, depth: int 
             inner = [algebra.value_for(shape, name) for name in shape.properties if is_free]
         elif isinstance(shape, ArrayShape):
             inner = [shape.item(0)] if shape.high and not shape.counts and not shape.checks else []
-        elif few_values([shape], MOST_MASKED_SCALARS + 1) is None:
+        elif few_scalars([shape], MOST_MASKED_SCALARS + 1) is None:
             return True
         if any(has_many_values(satisfiability, part, depth - 1) for part in inner):
             return True
@@ -79,10 +99,6 @@ def _grouped(containers: list[Json], key: Json) -> list[list[Json]]:
     return list(groups.values())
 
 
-def _exactly(value: Json) -> Subschema:
-    return among([value], None, "", 0)
-
-
 def _other_arrays(arrays: list[Json]) -> Iterator[Subschema]:
     """One branch for each place at which an array can first depart from all of these."""
     pending: list[tuple[tuple[Subschema, ...], list[Json]]] = [((), arrays)]
@@ -93,7 +109,7 @@ def _other_arrays(arrays: list[Json]) -> Iterator[Subschema]:
             yield derived(kinds=ARRAY, array=ArrayShape(start, None, index, index))
         different = other_than([array[index] for array in longer]) if longer else ANYTHING
         yield derived(kinds=ARRAY, array=ArrayShape((*start, different), None, index + 1))
-        pending += [((*start, _exactly(group[0][index])), group) for group in _grouped(longer, index)]
+        pending += [((*start, among([group[0][index]])), group) for group in _grouped(longer, index)]
 
 
 def _other_objects(objects: list[Json]) -> Iterator[Subschema]:
@@ -112,6 +128,6 @@ def _other_objects(objects: list[Json]) -> Iterator[Subschema]:
         different = other_than([item[name] for item in having])
         required = (*present, name) if lacking else present
         yield derived(kinds=OBJECT, object=ObjectShape(start | {name: different}, required))
-        pending += [(start | {name: _exactly(group[0][name])}, group) for group in _grouped(having, name)]
+        pending += [(start | {name: among([group[0][name]])}, group) for group in _grouped(having, name)]
         if lacking:
             pending.append((start | {name: IMPOSSIBLE}, lacking))

@@ -38,6 +38,7 @@ _KIND_NAMES = {
     NULL: "null",
 }
 _SHOWN = 5
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=repr, skipkeys=True, check_circular=False)
 
 
 class Problem(NamedTuple):
@@ -121,8 +122,13 @@ def _string_fault(shape: StringShape, text: str) -> str | None:
 
 
 def _shown(value: Json) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=repr, skipkeys=True)
-    return text if len(text) <= 80 else text[:77] + "..."
+    """The start of a value's JSON. Every failing branch asks for it, so the rest is never written."""
+    text = ""
+    for piece in _ENCODER.iterencode(value):
+        text += piece
+        if len(text) > 80:
+            return text[:77] + "..."
+    return text
 
 
 class _Validator:
@@ -227,23 +233,27 @@ class _Validator:
         else:
             yield Problem(path, f"{_shown(value)} matches none of the alternatives")
 
-    def _evaluated(self, node: Subschema, value: Json) -> set[Json]:
-        """The keys or indexes that the node's keywords look at, its own unevaluated keyword aside."""
+    def _evaluated(self, root: Subschema, value: Json) -> set[Json]:
+        """The keys or indexes that a subschema's keywords look at, its own unevaluated keyword aside."""
         keys: set[Json] = set()
-        if isinstance(value, dict):
-            if node.object is not None:
+        nodes, seen = [root], {root}
+        for node in nodes:
+            if node is not root and node.unevaluated(kind_of(value)):
+                return set(_keys(value))
+            if isinstance(value, dict) and node.object is not None:
                 keys.update(node.object.properties)
                 keys.update(name for rule in node.object.rules for name in value if holds_key(rule, str(name)))
-        elif node.array is not None:
-            keys.update(range(len(value if node.array.rest is not None else node.array.prefix)))
-            for count in node.array.counts:
-                keys.update(i for i, item in enumerate(value) if count.evaluates and self.holds(count.matching, item))
-        parts = [*node.all_of, *node.any_of, *node.one_of]
-        for test, then, otherwise in node.conditions:
-            parts += [test, then] if self.holds(test, value) else [otherwise]
-        for part in dict.fromkeys(parts):
-            if part.evaluates and self.holds(part, value):
-                keys.update(_keys(value) if part.unevaluated(kind_of(value)) else self._evaluated(part, value))
+            elif not isinstance(value, dict) and node.array is not None:
+                keys.update(range(len(value if node.array.rest is not None else node.array.prefix)))
+                for count in node.array.counts:
+                    keys.update(
+                        i for i, item in enumerate(value) if count.evaluates and self.holds(count.matching, item)
+                    )
+            parts = [*node.all_of, *node.any_of, *node.one_of]
+            for test, then, otherwise in node.conditions:
+                parts += [test, then] if self.holds(test, value) else [otherwise]
+            nodes += [part for part in set(parts) - seen if part.evaluates and self.holds(part, value)]
+            seen.update(parts)
         return keys
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 from structgen.frontends.json_schema.combining import Combiner
@@ -91,7 +92,7 @@ def _of_object(shape: ObjectShape, combiner: Combiner) -> Iterator[ObjectShape]:
             yield ObjectShape({name: combiner.negation(value)}, (name,), stray=(name,))
     for rule in shape.rules:
         if rule.value is not ANYTHING:
-            yield ObjectShape({}, witnesses=(rule._replace(value=combiner.negation(rule.value)),))
+            yield ObjectShape({}, witnesses=(replace(rule, value=combiner.negation(rule.value)),))
     if shape.names is not ANYTHING:
         yield ObjectShape({}, witnesses=(KeyClass(ANYTHING, name=combiner.negation(shape.names)),))
     if shape.low:

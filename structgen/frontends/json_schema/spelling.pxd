@@ -1,0 +1,1 @@
+cpdef spelt(str value, bint generation)

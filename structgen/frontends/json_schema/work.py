@@ -1,0 +1,67 @@
+"""Keeps the work on one schema within the limits, and to one thread at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+
+from structgen.frontends.json_schema.faults import too_deep
+from structgen.limits import LIMITS, check_time
+
+_COMBINING = "combining subschemas"
+_MOST_WORK_PER_KEYWORD = 200_000
+_STEPS_BETWEEN_LOOKS = 256
+
+
+class TooMuchWork(Exception):
+    """Passes the keywords of inner values, which are not to blame, on its way to the outermost one."""
+
+
+class Work:
+    """Steps are counted for each normalisation, so that its result never depends on what came before it.
+
+    Automata and the sizes of shapes make some steps far dearer than others, so each job is timed as well.
+    """
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.allowed: int | None = None
+        """The count at which the outermost keyword of an object or array that is being applied has to give up."""
+        self._last_step = LIMITS.compile_work
+        self._next_look = 0
+        self._started: float | None = None
+        self._lock = RLock()
+        self._jobs = 0
+
+    @contextmanager
+    def job(self) -> Iterator[None]:
+        """Every use of the algebra is within one. No `Lazy` may be forced there."""
+        with self._lock:
+            if not self._jobs:
+                self._started = None
+            self._jobs += 1
+            try:
+                yield
+            except RecursionError:
+                raise too_deep() from None
+            finally:
+                self._jobs -= 1
+
+    def begin_normalisation(self) -> None:
+        self._last_step = self.steps + LIMITS.compile_work
+
+    def begin_keyword(self) -> None:
+        """A keyword gets only a part of what is left, so that many dear ones never use it all up."""
+        self.allowed = self.steps + min(_MOST_WORK_PER_KEYWORD, (self._last_step - self.steps) // 4)
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > self._last_step:
+            raise LIMITS.exceeded("compile_work", _COMBINING)
+        if self.steps > self._next_look:
+            self._next_look = self.steps + _STEPS_BETWEEN_LOOKS
+            self.check_time(_COMBINING)
+        if self.allowed is not None and self.steps > self.allowed:
+            raise TooMuchWork
+
+    def check_time(self, job: str) -> None:
+        self._started = check_time(self._started, job)
