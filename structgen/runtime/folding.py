@@ -18,10 +18,11 @@ from structgen.runtime.sampling import likeliest
 _MARGIN = 3.0
 """A forbidden token this many nats behind the best allowed one changes too little to look at."""
 _MOST_FOLDED = 16
+_MOST_HEIRS = 64
 _PUNCTUATION = b'{}[],:"'
-_BEFORE_A_VALUE = (b"", b"{", b"[", b",", b":")
+_OPENERS = (b"{", b"[")
+_BEFORE_A_VALUE = (b"", b",", b":", *_OPENERS)
 _CLOSERS = (b"}", b"]")
-_SEPARATORS = (b",", b',"')
 _DIGITS = tuple(b"%d" % digit for digit in range(10))
 
 
@@ -31,14 +32,18 @@ def fold_forbidden(logits: Logits, raw: Logits, matcher: Matcher, vocabulary: To
         return
     likely = np.flatnonzero(raw > best - _MARGIN)
     forbidden = likely[logits[likely] == -np.inf]
+    if not len(forbidden):
+        return
     place = _Place(logits, matcher, vocabulary, after)
     for token in forbidden[likeliest(raw[forbidden], _MOST_FOLDED)].tolist():
-        if len(heirs := place.heirs(token)):
+        if heirs := place.heirs(token):
             total = np.logaddexp.reduce(logits[heirs])
             logits[heirs] += np.logaddexp(total, raw[token]) - total
 
 
 class _Place:
+    """One point of an answer."""
+
     def __init__(self, logits: Logits, matcher: Matcher, vocabulary: TokenTable, after: Sequence[int]) -> None:
         self._logits, self._matcher, self._vocabulary, self._after = logits, matcher, vocabulary, after[-8:]
         self._last = b"".join([vocabulary.pieces[token] for token in self._after]).rstrip()[-1:]
@@ -50,20 +55,19 @@ class _Place:
             return []
         piece = vocabulary.pieces[token]
         if respelt := self._respelt(piece):
-            return respelt
-        first = piece.lstrip()[:1]
+            return self._beginning_with(respelt)
         if self._last in _BEFORE_A_VALUE:
             if piece == b" ":  # It stands alone only before what the vocabulary never joins to it.
-                return self._allowed(_DIGITS)
-            return self._openings if piece.isspace() else []
-        if piece.isspace() or first in _CLOSERS:
-            return self._closers or self._separators
-        if first == b"," or (self._last.isdigit() and not piece[:1].isdigit()):
-            return self._closers + self._separators
+                return self._beginning_with(self._allowed(_DIGITS))
+            return self._items if piece.isspace() and self._last in _OPENERS else []
+        if piece.isspace() or piece.lstrip().startswith(_CLOSERS):
+            return self._beginning_with(self._closers or self._commas)
+        if piece.lstrip().startswith(b",") or (self._last.isdigit() and not piece[:1].isdigit()):
+            return self._beginning_with(self._closers + self._commas)
         return []
 
     def _respelt(self, piece: bytes) -> list[int]:
-        """Without its whitespace, and without as much of its closing punctuation as the grammar refuses."""
+        """Its first token without whitespace, and without as much of its closing punctuation as the grammar refuses."""
         text = piece.strip()
         for length in range(len(text), max(len(text.rstrip(_PUNCTUATION)), 1) - 1, -1):
             tokens = self._spell(text[:length]) if length < len(piece) else []
@@ -71,23 +75,38 @@ class _Place:
                 return tokens[:1]
         return []
 
-    @cached_property
-    def _openings(self) -> list[int]:
-        """A line break after `[` announces an item, so everything that is likely but `]`."""
-        if not self._closing(_CLOSERS):
+    def _beginning_with(self, tokens: list[int]) -> list[int]:
+        """These and the longer tokens that begin like them. To a model, a bare `}` also says that no comma follows."""
+        if not tokens:
             return []
-        pieces, logits = self._vocabulary.pieces, self._logits
-        best = likeliest(logits, 4 * _MOST_FOLDED).tolist()
-        return [token for token in best if logits[token] > -np.inf and not pieces[token].startswith(_CLOSERS)]
+        starts = tuple(self._vocabulary.pieces[token] for token in tokens)
+        empty = tuple(start + closer for start in starts if start.endswith(_OPENERS) for closer in _CLOSERS)
+        longer = [token for token, piece in self._likely if piece.startswith(starts) and not piece.startswith(empty)]
+        return list({*tokens, *longer})
+
+    @cached_property
+    def _likely(self) -> list[tuple[int, bytes]]:
+        allowed = np.flatnonzero(self._logits > -np.inf)
+        best = allowed[likeliest(self._logits[allowed], _MOST_HEIRS)].tolist()
+        return [(token, self._vocabulary.pieces[token]) for token in best]
+
+    @cached_property
+    def _items(self) -> list[int]:
+        """A line break after `[` announces an item, so anything but `]`."""
+        return [token for token, piece in self._likely if not piece.startswith(_CLOSERS)] if self._brackets else []
+
+    @cached_property
+    def _brackets(self) -> list[int]:
+        return self._closing(_CLOSERS)
 
     @cached_property
     def _closers(self) -> list[int]:
         ends = [token for token in self._vocabulary.end_tokens if self._logits[token] > -np.inf]
-        return self._closing(_CLOSERS) or ([] if self._is_in_prose else ends)
+        return self._brackets or ([] if self._is_in_prose else ends)
 
     @cached_property
-    def _separators(self) -> list[int]:
-        return self._allowed(_SEPARATORS) if self._closing(_CLOSERS) else self._closing(_SEPARATORS)
+    def _commas(self) -> list[int]:
+        return self._allowed([b","]) if self._brackets else self._closing([b","])
 
     @cached_property
     def _is_in_prose(self) -> bool:

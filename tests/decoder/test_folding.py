@@ -16,6 +16,10 @@ PIECES = [
     b'"}',
     b'",\n',
     b" kg",
+    b"},",
+    b" [",
+    b"[]",
+    b'["',
     b" \xf1",
     b"<end>",
 ]
@@ -57,7 +61,8 @@ def folded(grammar, written, wishes):
     ],
 )
 def test_the_wish_goes_to_its_allowed_spelling(grammar, written, wish, tempting, meant):
-    assert folded(grammar, written, {wish: 10, tempting: 5})[meant] > 0.99
+    odds = folded(grammar, written, {wish: 10, tempting: 5})
+    assert sum(share for piece, share in odds.items() if piece.startswith(meant)) > 0.99
 
 
 def test_a_line_break_after_a_bracket_does_not_empty_the_list():
@@ -89,3 +94,12 @@ def test_the_loop_folds_unless_switched_off(rig, tiny_vocabulary):
     number = Grammar.from_regex("40{0,5}")
     folding, plain = (rig(lambda tokens: row.copy()).run(grammar=number, fold_forbidden=on) for on in (True, False))
     assert (folding.text, plain.text) == ("4", "400000")
+
+
+def test_a_wish_for_one_more_key_does_not_end_the_list():
+    lines = record({"type": "array", "items": {"type": "object", "properties": {"n": NUMBER}, "required": ["n"]}})
+    assert folded(lines, b'{"a":[{"n":4', {b",": 10, b"},": 5, b"}": 0, b"0": 6})[b"},"] > 0.95
+
+
+def test_a_spaced_bracket_opens_a_list_in_the_models_own_spelling():
+    assert folded(record(TEXTS), b'{"a":', {b" [": 10, b"[]": 5, b'["': 4, b"[": -1})[b'["'] > 0.95

@@ -270,3 +270,8 @@ def test_a_compact_answer_is_drafted_from_an_indented_prompt(rig):
     compact, grammar = json.dumps(data, separators=(",", ":")), Grammar.from_json_schema({}, whitespace="compact")
     completion = rig(compact).run(json.dumps(data, indent=1).encode() + b">", grammar)
     assert completion.text == compact and completion.usage.passes < len(completion.tokens) / 4
+
+
+def test_a_grammar_that_names_tokens_gives_its_text(rig, tiny_vocabulary):
+    grammar = Grammar.from_gbnf(f"root ::= [xy] <[{tiny_vocabulary.pieces.index(b'<start>')}]>")
+    assert read_result(rig("x<start>").run(grammar=grammar), grammar).value == "x<start>"

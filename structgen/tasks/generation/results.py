@@ -88,7 +88,9 @@ def read_result(completion: Completion, grammar: Grammar | None) -> Result[Any]:
     if grammar is None:
         return result(completion.text)
     try:
-        return result(grammar.parse(completion.text))
+        # A finished text has been matched already, and with its tokens.
+        read = grammar.value_of if completion.finish_reason == "stop" else grammar.parse
+        return result(read(completion.text))
     except StructgenError as error:
         if completion.finish_reason == "length":
             return result(None)
