@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import count, groupby
 from typing import Any, TypeAlias
 
 from structgen.errors import UsageError
@@ -21,8 +22,7 @@ def as_messages(prompt: str | Sequence[Message]) -> list[dict[str, Any]]:
     if not isinstance(prompt, Sequence) or not prompt:
         raise UsageError(f"a prompt is a string or a list of one or more messages, not {prompt!r:.80}")
     messages = [_message(message, f"messages[{index}]") for index, message in enumerate(prompt)]
-    _pair_results_with_calls(messages)
-    return messages
+    return _with_results_paired(messages)
 
 
 def with_system(messages: str | Sequence[Message], text: str) -> list[dict[str, Any]]:
@@ -40,15 +40,18 @@ def paragraphs(*texts: str) -> str:
 def merge_neighbours(messages: Sequence[Message], roles: Sequence[str]) -> list[dict[str, Any]]:
     """Joins each run of messages that have the same one of these roles."""
     merged: list[dict[str, Any]] = []
-    for message in messages:
-        if merged and message["role"] in roles and message["role"] == merged[-1]["role"]:
-            earlier = merged[-1]
-            merged[-1] = {**earlier, **message, "content": paragraphs(earlier["content"], message["content"])}
-            if calls := [*earlier.get("tool_calls", ()), *message.get("tool_calls", ())]:
-                merged[-1]["tool_calls"] = calls
-        else:
-            merged.append(dict(message))
+    for role, neighbours in groupby(messages, key=lambda message: message["role"]):
+        run = [dict(message) for message in neighbours]
+        merged += [_joined(run)] if role in roles and len(run) > 1 else run
     return merged
+
+
+def _joined(run: Sequence[Message]) -> dict[str, Any]:
+    joined = {key: value for message in run for key, value in message.items()}
+    joined["content"] = paragraphs(*(message["content"] for message in run))
+    if calls := [call for message in run for call in message.get("tool_calls", ())]:
+        joined["tool_calls"] = calls
+    return joined
 
 
 def _message(given: object, where: str) -> dict[str, Any]:
@@ -101,16 +104,24 @@ def _call(given: object, where: str) -> dict[str, Any]:
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": dict(arguments)}}
 
 
-def _pair_results_with_calls(messages: list[dict[str, Any]]) -> None:
+def _with_results_paired(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Names each result after its call, and renumbers the ids: some templates insist on nine letters or digits."""
     waiting: list[tuple[str, dict[str, Any]]] = []
-    count = 0
-    for message in messages:
+    numbers = count()
+    for index, message in enumerate(messages):
         if "tool_calls" in message:
             waiting = [(call["id"], call) for call in message["tool_calls"]]
             for _, call in waiting:
-                call["id"], count = f"call{count:05}", count + 1
+                call["id"] = f"call{next(numbers):05}"
         elif message["role"] == "tool" and waiting:
-            ids = [given for given, _ in waiting]
-            _, call = waiting.pop(ids.index(message["tool_call_id"]) if message.get("tool_call_id") in ids else 0)
+            wanted, ids = message.get("tool_call_id"), [given for given, _ in waiting]
+            if wanted and wanted not in ids and len(ids) > 1 and all(ids):
+                raise UsageError(f"messages[{index}] answers the call {wanted!r}, but the open calls are {ids}")
+            _, call = waiting.pop(ids.index(wanted) if wanted in ids else 0)
             message |= {"tool_call_id": call["id"], "name": call["function"]["name"]}
+    # Most templates write no ids, so only its place tells the model which call a result belongs to.
+    return [
+        message
+        for are_results, run in groupby(messages, key=lambda message: message["role"] == "tool")
+        for message in (sorted(run, key=lambda result: result.get("tool_call_id", "")) if are_results else run)
+    ]

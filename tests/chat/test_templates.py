@@ -148,3 +148,18 @@ def test_messages_are_put_in_one_shape():
 def test_a_bad_message_is_named(messages, cause):
     with pytest.raises(UsageError, match=cause):
         as_messages(messages)
+
+
+def exchange(*answered):
+    calls = [{"id": city, "function": {"name": "weather", "arguments": {"city": city}}} for city in ("Oslo", "Rome")]
+    results = [{"role": "tool", "tool_call_id": city, "content": f"In {city}"} for city in answered]
+    return as_messages([{"role": "assistant", "tool_calls": calls}, *results])
+
+
+def test_results_are_put_in_the_order_of_their_calls():
+    assert exchange("Rome", "Oslo") == exchange("Oslo", "Rome")
+
+
+def test_a_result_that_could_belong_to_either_call_is_refused():
+    with pytest.raises(UsageError, match=r"messages\[1\] answers the call 'Bern'"):
+        exchange("Bern", "Oslo")
