@@ -3,7 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -21,9 +21,11 @@ class Tool:
 
     @classmethod
     def of(cls, source: "ToolSource", *, name: str | None = None, description: str | None = None) -> "Tool":
-        """From a plain or async function, a Pydantic model, or an OpenAI-shaped dict."""
-        if isinstance(source, Tool) and name is None and description is None:
-            return source
+        """From a plain or async function, a Pydantic model, an OpenAI-shaped dict or another tool."""
+        if isinstance(source, Tool):
+            given = {"name": name, "description": description}
+            changes: dict[str, Any] = {key: text for key, text in given.items() if text is not None}
+            return cls(replace(source.signature, **changes), source.function) if changes else source
         if isinstance(source, Mapping):
             spec = source.get("function", source)
             if source.get("type", "function") != "function" or not isinstance(spec, Mapping) or "name" not in spec:

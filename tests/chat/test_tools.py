@@ -54,6 +54,12 @@ def test_a_model_is_a_tool_and_runs_if_it_is_callable():
     assert tool.bind('{"words": ["tea"]}')() == ["tea"]
 
 
+def test_a_tool_can_be_renamed_again():
+    tool = Tool.of(Tool.of(Search), name="find")
+    assert (tool.name, tool.signature.description) == ("find", "Search the shop.")
+    assert tool.bind('{"words": ["tea"]}')() == ["tea"]
+
+
 def test_what_a_partial_or_a_method_fixes_is_hidden_from_the_model():
     class Account:
         def pay(self, amount: int, user: str, count: int = Field(1, gt=0)):
