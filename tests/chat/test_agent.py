@@ -119,6 +119,16 @@ def test_the_step_limit_keeps_the_history(puppet):
     assert results(caught.value.messages) == ['{"sum":2}'] * 2
 
 
+@pytest.mark.parametrize(("result", "cause"), [("fine", "grammar forbids"), ("x" * 9000, "context")], ids=["", "full"])
+def test_a_failure_after_calls_have_run_keeps_their_record(puppet, result, cause):
+    def pay():
+        return result
+
+    with pytest.raises(AgentError, match=f"step 2 failed.*{cause}") as caught:
+        agent(puppet, [pay], call("pay"), "Paid", output=Total).run("Go")
+    assert results(caught.value.messages) == [result]
+
+
 def test_an_answer_that_a_validator_rejects_is_asked_for_again(puppet):
     result = agent(puppet, [add], '{"total":0}', '{"total":1}', output=Total).run("Go")
     assert result.value == Total(total=1)

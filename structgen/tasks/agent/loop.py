@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
-from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
 
@@ -149,7 +148,7 @@ class Agent(Generic[T]):
         choice, usage, made = self._first_choice, Usage(), list[ToolCall]()
         for step in range(1, self._max_steps + 1):
             try:
-                async with aclosing(await self._start(messages, choice)) as stream:
+                async with await self._start(messages, choice) as stream:
                     async for event in stream:
                         yield event
                     reply = stream.reply
@@ -159,6 +158,11 @@ class Agent(Generic[T]):
                 messages.append({"role": "user", "content": f"{FAILURE_PREFIX}{error.reason}\nAnswer again."})
                 choice = None
                 continue
+            except StructgenError as error:
+                if not made and not isinstance(error, ContextOverflowError):
+                    raise
+                # Calls that have run cannot be taken back, so their record must reach the caller.
+                raise AgentError(f"step {step} failed: {error}", messages) from error
             usage = _sum(usage, reply.usage)
             _require_finished(reply, messages)
             if self._is_stuck(reply.tool_calls, made):
@@ -177,10 +181,7 @@ class Agent(Generic[T]):
 
     async def _start(self, messages: History, choice: ToolChoice) -> ChatStream:
         conversation = [*self._system, *messages]
-        try:
-            return await asyncio.to_thread(self._model.stream_chat, conversation, tool_choice=choice, **self._options)
-        except ContextOverflowError as error:
-            raise AgentError(f"the conversation has outgrown the context: {error}", messages) from error
+        return await asyncio.to_thread(self._model.stream_chat, conversation, tool_choice=choice, **self._options)
 
     def _is_stuck(self, calls: list[ToolCall], previous: list[ToolCall]) -> bool:
         """A model with no training for tools copies its last call for ever. A trained one may be polling."""
