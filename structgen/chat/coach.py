@@ -31,24 +31,29 @@ class Coach:
         if not reader.is_answering:
             reader.feed(self._decoder.decode(step.text[self._read :]))
             self._read = len(step.text)
-        if reader.is_thinking:
-            if self._budget is None:
-                self._budget = min(_DEFAULT_BUDGET, (len(step.tokens) + step.remaining) // 2)
-            inside_a_character = bool(self._decoder.getstate()[0])
-            if len(step.tokens) >= self._budget and not inside_a_character:
-                self.cut_thinking = True
-                return self._closing()
-        elif self._nudges is not None and not reader.is_answering:
-            written = step.text.decode(errors="ignore")
-            if self._shape.thinking is not Thinking.OFF:
-                written = written.split(patterns.write(self._shape.speech.turn.thinking_end), 1)[-1]
-            if not written.strip():
-                self._nudges.before_answer(step.logits)
-            elif reader.is_calling or written.endswith(")"):
-                self._nudges.within_calls(step.logits, written)
-            else:
-                self._nudges.before_name(step.logits, written)
+        if reader.is_thinking and self._is_over_budget(step):
+            self.cut_thinking = True
+            return self._closing()
+        if self._nudges is not None and not reader.is_thinking and not reader.is_answering:
+            self._nudge(self._nudges, step)
         return None if self._then is None else self._then(step)
+
+    def _is_over_budget(self, step: Step) -> bool:
+        if self._budget is None:
+            self._budget = min(_DEFAULT_BUDGET, (len(step.tokens) + step.remaining) // 2)
+        inside_a_character = bool(self._decoder.getstate()[0])
+        return len(step.tokens) >= self._budget and not inside_a_character
+
+    def _nudge(self, nudges: Nudges, step: Step) -> None:
+        written = step.text.decode(errors="ignore")
+        if self._shape.thinking is not Thinking.OFF:
+            written = written.split(patterns.write(self._shape.speech.turn.thinking_end), 1)[-1]
+        if not written.strip():
+            nudges.before_answer(step.logits)
+        elif self._reader.is_calling or written.endswith(")"):
+            nudges.within_calls(step.logits, written)
+        else:
+            nudges.before_name(step.logits, written)
 
     def _closing(self) -> list[int]:
         vocabulary = self._shape.speech.vocabulary

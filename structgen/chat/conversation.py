@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from structgen.chat.fallback.nudges import Nudges, PunctuationTokens
-from structgen.chat.fallback.prompt import Shortlist, with_examples
+from structgen.chat.fallback.nudges import Nudges, Punctuation
+from structgen.chat.fallback.prompt import with_examples
+from structgen.chat.fallback.shortlist import Shortlist, TopicSource, no_topics
 from structgen.chat.formats.calls import FALLBACK
 from structgen.chat.formats.turns import TurnFormat
 from structgen.chat.grammar.reply import ReplyShape, Speech, Thinking
@@ -49,32 +50,39 @@ class Conversations:
         output: Grammar | None = None,
         thinking: bool | int | None = None,
         variables: Mapping[str, Any] | None = None,
+        topics_of: TopicSource = no_topics,
     ) -> Turn:
         """The messages are those of `as_messages`."""
-        prompter, support, nudges = self._prompter, self.support, None
+        support, nudges, calls_after_text = self.support, None, True
         allowed, must_call = apply_choice(choice, tools)
+        wanted, budget = self._thinking_wish(thinking)
         if support.format is FALLBACK:
             # Other tools would only tempt a model with no training. But after a call its prompt is in the cache.
             tools = tools if messages[-1]["role"] == "tool" and not allowed else allowed
             if tools:
-                shortlist = Shortlist.of(messages, tools)
+                is_decided = must_call and len(tools) == 1
+                shortlist = Shortlist.of(messages, tools, no_topics if is_decided else topics_of)
                 nudges = Nudges(self._punctuation, shortlist, messages[-1])
-                messages = with_examples(messages, shortlist)
+                # Where no tool fits, a small model's answer often drifts into a made-up example of a call.
+                calls_after_text = shortlist.evidence > 0
+                messages = with_examples(messages, shortlist.listing())
         elif tools and not support.lists_tools:
             messages = self._with_listing(messages, tools)
 
-        wanted, budget = self._thinking_wish(thinking)
         specs = [tool.spec for tool in tools] if support.lists_tools else []
         variables = {**thinking_variables(wanted), **(variables or {}), "tools": specs or None}
-        prompt = prompter.lay_out(self._history(messages), **variables)
-        if variables["enable_thinking"] is False:
-            prompt, state = prompt + prompter.turn.skip_thinking(prompt), Thinking.OFF
-        else:
-            state = self._thinking_state(prompt)
-        parallel = parallel and support.parallel
-        knows_tools = bool(tools) or any(message["role"] == "tool" for message in messages)
-        shape = ReplyShape(self.speech, allowed, must_call, parallel, output, state, knows_tools=knows_tools)
-        return Turn(prompter.tokenize(prompt), shape, budget, nudges)
+        prompt, state = self._lay_out(messages, variables)
+        shape = ReplyShape(
+            self.speech,
+            allowed,
+            must_call=must_call,
+            parallel=parallel and support.parallel,
+            output=output,
+            thinking=state,
+            knows_tools=bool(tools) or any(message["role"] == "tool" for message in messages),
+            calls_after_text=calls_after_text,
+        )
+        return Turn(self._prompter.tokenize(prompt), shape, budget, nudges)
 
     def continuation(self, messages: Sequence[Message], prefill: str, variables: Mapping[str, Any] | None) -> Turn:
         """Free text that goes on from `prefill`."""
@@ -83,18 +91,26 @@ class Conversations:
         prompt = prompter.encode(self._history(messages), prefill=prefill, **(variables or {}))
         return Turn(prompt, ReplyShape(speech, continues=True), None, None)
 
+    def _lay_out(self, messages: Sequence[Message], variables: Mapping[str, Any]) -> tuple[str, Thinking]:
+        prompt, turn = self._prompter.lay_out(self._history(messages), **variables), self._prompter.turn
+        if variables["enable_thinking"] is False:
+            return prompt + turn.skip_thinking(prompt), Thinking.OFF
+        if turn.is_thinking(prompt):
+            return prompt, Thinking.OPEN
+        return prompt, Thinking.MAY_OPEN if turn.thinking_start and not turn.has_thought(prompt) else Thinking.OFF
+
     def _history(self, messages: Sequence[Message]) -> Sequence[Message]:
         if not self.support.writes_calls:
             return as_plain_turns(messages, self.support.format, self._prompter.guard)
         return with_arguments_as_text(messages) if self.support.arguments_as_text else messages
 
     @cached_property
-    def _punctuation(self) -> PunctuationTokens:
-        return PunctuationTokens(self._prompter.vocabulary)
+    def _punctuation(self) -> Punctuation:
+        return Punctuation(self._prompter.vocabulary)
 
     def _with_listing(self, messages: Sequence[Message], tools: Sequence[Signature]) -> list[Message]:
         guard = self._prompter.guard
-        listing = "\n".join(describe_tool(tool.name, tool.description, tool.parameters) for tool in tools)
+        listing = "\n".join(map(describe_tool, tools))
         example = write_calls([("function_name", {"parameter": "value"})], self.support.format, guard)
         own, rest = (messages[0]["content"], messages[1:]) if messages[0]["role"] == "system" else ("", messages)
         text = guard.wedged(paragraphs(own, f"You can call these functions:\n{listing}"))
@@ -106,9 +122,3 @@ class Conversations:
         if thinking and not self._prompter.turn.thinking_start:
             raise UsageError("this model's chat template has no thinking markers, so it cannot think")
         return None if thinking is None else bool(thinking), None if isinstance(thinking, bool) else thinking
-
-    def _thinking_state(self, prompt: str) -> Thinking:
-        turn = self._prompter.turn
-        if turn.is_thinking(prompt):
-            return Thinking.OPEN
-        return Thinking.MAY_OPEN if turn.thinking_start and not turn.has_thought(prompt) else Thinking.OFF

@@ -14,6 +14,8 @@ from structgen.errors import GrammarError, StructgenError, UsageError
 from structgen.frontends.json_schema import JsonSchema
 from structgen.frontends.python_types import TypeSchema
 
+MOST_REMEMBERED_TOOLS = 4096
+
 _LONGEST_NAME = 128
 _NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -51,7 +53,7 @@ def schema_signature(name: str, description: str, parameters: Mapping[str, Any] 
     return _schema_signature(source)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=MOST_REMEMBERED_TOOLS)
 def _schema_signature(source: str) -> Signature:
     name, description, parameters = json.loads(source)
     if not isinstance(parameters, dict) or parameters.get("type", "object") != "object":

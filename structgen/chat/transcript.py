@@ -8,15 +8,16 @@ from structgen.chat.formats import patterns
 from structgen.chat.formats.calls import CallFormat
 from structgen.chat.guard import Guard, Markup
 from structgen.chat.messages import Message, merge_neighbours, paragraphs
+from structgen.chat.signatures import Signature
 
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "null"}
 _SHOWN_KEYWORDS = ("format", "pattern", "minimum", "maximum", "default")
 _MOST_CHOICES, _DEEPEST = 40, 4
 
 
-def describe_tool(name: str, description: str, parameters: Mapping[str, Any], *, briefly: bool = False) -> str:
+def describe_tool(tool: Signature, *, briefly: bool = False) -> str:
     """A line for the tool and one for each parameter; or `briefly`, one in all."""
-    summary = " ".join(description.split())
+    name, parameters, summary = tool.name, tool.parameters, " ".join(tool.description.split())
     properties = parameters.get("properties", {})
     if briefly:
         return f"{name}({', '.join(properties)}): {summary}"

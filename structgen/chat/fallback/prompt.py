@@ -1,13 +1,9 @@
 """The prompt for a model that was never taught to call tools: worked examples, then a short list beside the request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from structgen.chat.fallback.relevance import Wording
 from structgen.chat.messages import Message, paragraphs
-from structgen.chat.signatures import Signature
-from structgen.chat.transcript import describe_tool
 
 _INSTRUCTION = (
     "If a function does what the user asks, reply with a list of calls. If none does, reply briefly in words."
@@ -57,54 +53,16 @@ _EXAMPLES = (
         'print_file(title="Map", copies=6)]',
     ),
 )
-_MOST_IN_FULL, _MOST_LISTED = 4, 12
-_NO_DOUBT = 0.5
-_CLOSE_RIVAL = 1.0
-"""A tool whose relevance is within this of the best is listed in full."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shortlist:
-    """The tools that are most relevant to the latest request, best first."""
-
-    request: str
-    ranked: list[tuple[float, Signature]]
-    evidence: float
-    """The log-odds that any tool fits."""
-
-    @classmethod
-    def of(cls, messages: Sequence[Message], tools: Sequence[Signature]) -> "Shortlist":
-        said = [message for message in messages if message["role"] in ("system", "user")]
-        request = next((message["content"] for message in reversed(said) if message["role"] == "user"), "")
-        own, context = Wording(request), Wording(" ".join(message["content"] for message in said))
-        # Instructions and earlier requests ("And in Rome?") can lift a doubt, but cannot ask for a call.
-        scores = [max(own.relevance(tool), min(context.relevance(tool), _NO_DOUBT)) for tool in tools]
-        ranked = sorted(zip(scores, tools, strict=True), key=lambda entry: -entry[0])
-        # Few shared words mean nothing if the request is in another language than the tools.
-        best = max(scores, default=0)
-        return cls(request, ranked[:_MOST_LISTED], best if own.is_english else max(best, _NO_DOUBT))
-
-    def listing(self) -> str:
-        best = self.ranked[0][0]
-        return "\n".join(
-            describe_tool(
-                tool.name,
-                tool.description,
-                tool.parameters,
-                briefly=place >= _MOST_IN_FULL or score < best - _CLOSE_RIVAL,
-            )
-            for place, (score, tool) in enumerate(self.ranked)
-        )
-
-
-def with_examples(messages: Sequence[Message], shortlist: Shortlist) -> list[dict[str, Any]]:
+def with_examples(messages: Sequence[Message], listing: str) -> list[dict[str, Any]]:
     """The examples come first and never change, so they are evaluated once."""
     turns = [dict(message) for message in messages]
     own_system = turns.pop(0)["content"] if turns[0]["role"] == "system" else ""
     if latest := next((turn for turn in reversed(turns) if turn["role"] == "user"), None):
-        latest["content"] = _request(shortlist.listing(), latest["content"])
+        latest["content"] = _request(listing, latest["content"])
     else:
-        turns.insert(0, {"role": "user", "content": _request(shortlist.listing(), "")})
+        turns.insert(0, {"role": "user", "content": _request(listing, "")})
     examples = [
         {"role": "assistant" if place % 2 else "user", "content": content}
         for tools, request, *rest in _EXAMPLES

@@ -11,7 +11,7 @@ from structgen.chat.formats.calls import CallFormat
 from structgen.chat.formats.turns import TurnFormat
 from structgen.chat.grammar.arguments import Arguments
 from structgen.chat.grammar.pattern_nodes import free_of, pattern_node
-from structgen.chat.signatures import Signature
+from structgen.chat.signatures import MOST_REMEMBERED_TOOLS, Signature
 from structgen.grammar import Grammar
 from structgen.ir import NEVER, SKIP, Lazy, Node, choice, lexeme, literal, repeated, sequence
 
@@ -38,7 +38,7 @@ class Speech:
     @cached_property
     def arguments(self) -> Callable[[Signature], Arguments]:
         """Each tool is compiled once, whichever others it is offered with."""
-        return lru_cache(maxsize=2048)(partial(Arguments, call_format=self.calls, vocabulary=self.vocabulary))
+        return lru_cache(MOST_REMEMBERED_TOOLS)(partial(Arguments, call_format=self.calls, vocabulary=self.vocabulary))
 
     @cached_property
     def grammars(self) -> Callable[["ReplyShape"], Grammar]:
@@ -64,6 +64,8 @@ class ReplyShape:
     """The prompt ends in the middle of the content."""
     knows_tools: bool = False
     """The prompt shows tools, so text that looks like a call is barred even where none may be made."""
+    calls_after_text: bool = True
+    """Otherwise a reply that starts in words is words to its end, whatever they look like."""
 
     @property
     def is_bare(self) -> bool:
@@ -87,7 +89,7 @@ class ReplyShape:
         enders = [patterns.lead(speech.turn.answer_end)]
         if self.output is None and not layout.anchored:
             enders += speech.call_lead if self.tools or self.knows_tools else ()
-        elif self.output is None and not speech.turn.answer_start:
+        elif self.output is None and self.calls_after_text and not speech.turn.answer_start:
             enders += [patterns.write(layout.opening + layout.head, name=tool.name) for tool in self.tools]
         return tuple(filter(None, enders))
 
@@ -127,9 +129,8 @@ def _answer(shape: ReplyShape, calls: Node) -> Node:
         taken += () if shape.thinking is Thinking.OFF else (patterns.lead(turn.thinking_start),)
     prose = lexeme(free_of(*shape.text_enders, at_start=taken))
     control_stops = [speech.node(stop) for stop in speech.stop if stop in speech.vocabulary.markers]
-    return sequence(
-        start, prose, choice(end, *control_stops, NEVER if speech.calls.anchored and turn.answer_start else calls)
-    )
+    may_call = shape.calls_after_text and not (speech.calls.anchored and turn.answer_start)
+    return sequence(start, prose, choice(end, *control_stops, calls if may_call else NEVER))
 
 
 def _calls(shape: ReplyShape) -> Node:

@@ -2,13 +2,15 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+import time
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 from structgen.chat.coach import Coach
 from structgen.chat.conversation import Conversations
-from structgen.chat.events import Reply
+from structgen.chat.events import ChatEvent, Reply
+from structgen.chat.fallback.topics import Topics
 from structgen.chat.grammar.reply import reply_grammar
 from structgen.chat.messages import Message, as_messages, with_system
 from structgen.chat.tools import ToolChoice, ToolSource, as_tools
@@ -61,18 +63,27 @@ class ChattingModel(GeneratingModel):
     def stream_chat(
         self, messages: str | Sequence[Message], *, n: int = 1, **options: Unpack[ChatKeywords]
     ) -> ChatStream:
-        """Start `n` replies and follow their events, with `for` or `async for`. A bad request is refused here."""
+        """Start `n` replies and follow their events. A bad request is refused here."""
         if not isinstance(n, int) or not 1 <= n <= MOST_SAMPLES:
             raise UsageError(f"n must be a whole number from 1 to {MOST_SAMPLES:,}, not {n!r}")
         keywords: dict[str, Any] = {"temperature": 1.0} if n > 1 else {}
         keywords.update(options)
         return self._start_chat(as_messages(messages), n, **keywords)
 
-    astream_chat = stream_chat
+    async def astream_chat(
+        self, messages: str | Sequence[Message], *, n: int = 1, **options: Unpack[ChatKeywords]
+    ) -> AsyncGenerator[ChatEvent, None]:
+        async with await asyncio.to_thread(self.stream_chat, messages, n=n, **options) as stream:
+            async for event in stream:
+                yield event
 
     @cached_property
     def conversations(self) -> Conversations:
         return Conversations(self.prompter)
+
+    @cached_property
+    def _topics(self) -> Topics:
+        return Topics(self.prompter, self.scheduler)
 
     def _start_chat(
         self,
@@ -92,7 +103,9 @@ class ChattingModel(GeneratingModel):
         hook: Hook | None = None,
         **keywords: Any,
     ) -> ChatStream:
-        answer = generation_grammar(output)
+        began, answer = time.monotonic(), generation_grammar(output)
+        # A cut call is dropped, so only a typed answer is worth steering to a valid end.
+        options = Options.of({"steer": answer is not None, **keywords})
         if show_schema and answer is not None and answer.schema is not None:
             messages = with_system(messages, schema_instruction(answer.schema))
         signatures = tuple(tool.signature for tool in as_tools(tools))
@@ -109,9 +122,10 @@ class ChattingModel(GeneratingModel):
                 output=answer,
                 thinking=thinking,
                 variables=template_variables,
+                topics_of=partial(self._topics.of, like=options),
             )
-        # A cut call is dropped, so only a typed answer is worth steering to a valid end.
-        options = Options.of({"steer": answer is not None, **keywords})
+        if options.timeout is not None:  # the fallback may have waited for the model already
+            options = dataclasses.replace(options, timeout=max(options.timeout - (time.monotonic() - began), 0))
         if answer is None or turn.shape.tools:
             options = dataclasses.replace(options, stop=options.stop_texts + turn.shape.speech.stop)
         grammar = reply_grammar(turn.shape)
