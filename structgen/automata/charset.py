@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from operator import itemgetter
 
 MAX_CODE = 0x10FFFF
-_BELOW_SURROGATES = 0xD7FF
-_ABOVE_SURROGATES = 0xE000
+_NO_CHARACTERS = (0xD800, 0xDFFF), (MAX_CODE + 1, sys.maxsize)
 
 
 class CharSet:
     """Sorted, disjoint, inclusive ranges of code points. Surrogates are never members: UTF-8 cannot spell them."""
 
-    __slots__ = ("ranges",)
+    __slots__ = ("_hash", "ranges")
 
     def __init__(self, ranges: Iterable[tuple[int, int]] = ()) -> None:
         merged: list[tuple[int, int]] = []
@@ -22,11 +23,13 @@ class CharSet:
                 merged[-1] = (merged[-1][0], max(high, merged[-1][1]))
             elif low <= high:
                 merged.append((low, high))
-        if merged and merged[-1][1] > _BELOW_SURROGATES:
-            below = [(low, min(high, _BELOW_SURROGATES)) for low, high in merged]
-            above = [(max(low, _ABOVE_SURROGATES), min(high, MAX_CODE)) for low, high in merged]
-            merged = [(low, high) for low, high in below + above if low <= high]
+        for low, high in _NO_CHARACTERS:
+            if merged and merged[-1][1] >= low:
+                start, stop = bisect_left(merged, low, key=itemgetter(1)), bisect_right(merged, high, key=itemgetter(0))
+                edges = [(merged[start][0], low - 1), (high + 1, merged[stop - 1][1])] if start < stop else []
+                merged[start:stop] = [edge for edge in edges if edge[0] <= edge[1]]
         self.ranges = tuple(merged)
+        self._hash = hash(self.ranges)
 
     @classmethod
     def of(cls, characters: str) -> CharSet:
@@ -57,10 +60,10 @@ class CharSet:
         return bool(self.ranges)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CharSet) and self.ranges == other.ranges
+        return isinstance(other, CharSet) and self._hash == other._hash and self.ranges == other.ranges
 
     def __hash__(self) -> int:
-        return hash(self.ranges)
+        return self._hash
 
     def __repr__(self) -> str:
         return f"CharSet({list(self.ranges)})"

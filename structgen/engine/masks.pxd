@@ -29,6 +29,7 @@ cdef class Fold(Stopwatch):
     cdef vector[int] doubtful
     cdef void run(self, list[Frame] leaves)
     cdef void _scan_leaves(self, list[Frame] leaves, Cursor cursor, int doubt, int opened)
+    cdef void take_whole(self, Scan tokens, Frame leaf)
     cdef void _drain(self)
     cdef void _scan_keys(self, Frame switch, Cursor cursor, int doubt)
     cdef bint _pass_through(self, Frame switch, Cursor cursor)

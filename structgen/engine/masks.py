@@ -120,6 +120,11 @@ class Fold(Stopwatch):
         self.stacks.is_costly |= len(self.visits) > _MANY_VISITS
 
     @cython.cfunc
+    def take_whole(self, tokens: Scan, leaf: Frame) -> cython.void:
+        """Add the tokens of a token element."""
+        self._take(tokens, _DOUBTFUL if leaf.watch == CHECKING else _SURE)
+
+    @cython.cfunc
     def _drain(self) -> cython.void:
         while not self.agenda.empty():
             visit = cython.cast(_Visit, self.visits[~self.agenda.top() & 0xFFFFFFFF])

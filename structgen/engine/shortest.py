@@ -75,7 +75,7 @@ def _node_length(known: dict[Node, Any], root: Node) -> cython.longlong:
         if node in known:
             continue
         if done == len(parts):
-            known[node] = min(length, UNBOUNDED), parts
+            known[node] = length, parts
             ready = waiting[node]
         elif _known_length(known, parts[done]) >= 0:
             ready = [item]
@@ -91,7 +91,7 @@ def _node_length(known: dict[Node, Any], root: Node) -> cython.longlong:
         for total, _, length, node, parts, done in ready:
             added = saturated_product(_known_length(known, parts[done]), node.low if isinstance(node, Repeat) else 1)
             order += 1
-            heappush(agenda, (total + added, order, length + added, node, parts, done + 1))
+            heappush(agenda, (total + added, order, min(length + added, UNBOUNDED - 1), node, parts, done + 1))
     return _known_length(known, root) if root in known else UNBOUNDED
 
 
@@ -104,6 +104,12 @@ def _top_of(frame: Frame) -> tuple[Node, int]:
     if isinstance(node, Repeat):
         return node.body, max(node.low - frame.count, 0)
     return node, 1
+
+
+@cython.cfunc
+def _joined(length: cython.longlong, times: cython.longlong, rest: cython.longlong) -> cython.longlong:
+    """UNBOUNDED means that there is no text, so the length of one that is only very long stops below it."""
+    return UNBOUNDED if UNBOUNDED in (length, rest) else min(saturated_product(length, times) + rest, UNBOUNDED - 1)
 
 
 @cython.cfunc
@@ -125,13 +131,11 @@ def shortest_length(stacks: Stacks, start: Frame) -> cython.longlong:
         elif frame.kind == END:
             length = 0
         elif frame.kind == LEXEME:
-            length = frame.term.least + frame.parent.shortest_length
+            length = _joined(min(frame.term.least, UNBOUNDED - 1), 1, frame.parent.shortest_length)
         else:
             node, times = _top_of(frame)
-            length = (
-                saturated_product(_node_length(stacks.shortest, node), times) if times else 0
-            ) + frame.parent.shortest_length
-        frame.shortest_length = min(length, UNBOUNDED)
+            length = _joined(_node_length(stacks.shortest, node) if times else 0, times, frame.parent.shortest_length)
+        frame.shortest_length = length
     return start.shortest_length
 
 

@@ -170,7 +170,7 @@ class StateGraph:
             if leaf.kind == END:
                 mask.add(self.table.ends)
             elif leaf.kind == TOKENS:
-                mask.add(self.token_set(leaf.node)[1])
+                fold.take_whole(self.token_set(leaf.node)[1], leaf)
         sort(fold.doubtful.begin(), fold.doubtful.end())
         fold.doubtful.erase(unique(fold.doubtful.begin(), fold.doubtful.end()), fold.doubtful.end())
         for token in fold.doubtful:

@@ -6,7 +6,6 @@ node but `NEVER` has to match some text.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable
 
 import cython
@@ -20,7 +19,6 @@ if not cython.compiled:  # for type checkers: the compiler reads nodes.pxd
 
 _MANY_LITERALS = cython.declare(cython.int, 16)
 _last_serial = cython.declare(cython.longlong, 0)
-_lowering = threading.RLock()
 
 
 @cython.cclass
@@ -98,7 +96,10 @@ class Rule(Node):
 @cython.final
 @cython.cclass
 class Lazy(Node):
-    """A node that is lowered on first use. It may recurse, but only after some text."""
+    """A node that is lowered on first use. It may recurse, but only after some text.
+
+    Threads that race may each call the thunk, and the first result is kept.
+    """
 
     def __init__(self, name: str, thunk: Callable[[], Node]) -> None:
         Node.__init__(self)
@@ -108,9 +109,8 @@ class Lazy(Node):
     @cython.cfunc
     def resolved(self) -> Node:
         if self.known_body is None:
-            with _lowering:
-                if self.known_body is None:
-                    self.known_body = self.thunk()
+            body = self.thunk()
+            self.known_body = self.known_body or body
         return self.known_body
 
     @property

@@ -195,3 +195,15 @@ def test_a_token_element_is_not_forced_where_it_cannot_stand(start):
     assert start(ir.Tokens([(0xA9, 0xA9)])).forced_tokens() == []
     with pytest.raises(GrammarError, match="no token"):
         start(ir.Tokens([(0, len(TINY_PIECES) - 1)], negated=True)).completion()
+
+
+def test_a_token_element_that_closes_a_checked_value_must_pass_the_check(start):
+    assert not len(start(ir.checked(ir.Tokens([(97, 98)]), lambda _: False)).allowed_tokens())
+
+
+def test_a_text_too_long_to_count_names_its_limit(start):
+    node = ir.literal("a")
+    for _ in range(60):
+        node = ir.repeated(ir.sequence(ir.literal("["), node), 10**9)
+    with pytest.raises(LimitError, match="source_size"):
+        start(node).completion()

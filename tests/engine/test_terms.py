@@ -28,6 +28,10 @@ def test_terms_mean_what_their_definitions_say(seed):
 
 
 def test_character_sets():
+    assert CharSet([(0xD7FF, 0xD800), (0xD900, 0xD901), (0xDFFF, 1 << 32)]).ranges == (
+        (0xD7FF,) * 2,
+        (0xE000, 0x10FFFF),
+    )
     letters, vowels = CharSet([(97, 122)]), CharSet.of("aeiou")
     assert [code for code in range(128) if code in letters - vowels] == [*map(ord, "bcdfghjklmnpqrstvwxyz")]
     assert letters & vowels == vowels

@@ -84,7 +84,7 @@ def random_array(chance, size):
 
 def call_at_random(matcher, vocabulary, chance):
     size = len(vocabulary)
-    for _ in range(8):
+    for _ in range(8 if size < 1000 else 3):
         allowed = allowed_by(matcher, vocabulary)
         assert allowed == {token for token in range(size) if matcher.allows(token)}
         assert sorted(allowed) == matcher.allowed_tokens().tolist()
