@@ -4,11 +4,12 @@ import re
 import warnings
 from functools import cached_property, lru_cache
 
-from structgen.automata import NOTHING, Term, complement, intersection
+from structgen.automata import NOTHING, Term, complement, intersection, union
 from structgen.errors import GrammarError
 from structgen.frontends.regex.classes import PLAIN_DIGITS, Reading
 from structgen.frontends.regex.lowering import full_match, search
-from structgen.frontends.regex.parser import parse
+from structgen.frontends.regex.parser import SeparateDialectsError, parse
+from structgen.frontends.regex.syntax import Expression
 
 __all__ = ["SchemaPattern", "is_valid_pattern", "python_pattern", "python_pattern_to_write", "schema_pattern"]
 
@@ -40,17 +41,17 @@ class SchemaPattern:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self._agreed = parse(source, reading=Reading.BOTH)
+        self._agreed = self._trees(Reading.BOTH)
 
     @cached_property
     def matching(self) -> Term:
         """The strings in which both dialects find the pattern."""
-        return search(self._agreed)
+        return intersection(*map(search, self._agreed))
 
     @cached_property
     def failing(self) -> Term:
         """The strings in which neither dialect finds it."""
-        return complement(search(parse(self.source, reading=Reading.EITHER)))
+        return complement(union(*map(search, self._trees(Reading.EITHER))))
 
     def search(self, text: str) -> bool:
         """Whether ECMA-262 finds the pattern in the text. It never backtracks."""
@@ -59,6 +60,13 @@ class SchemaPattern:
     @cached_property
     def _standard(self) -> Term:
         return search(parse(self.source, reading=Reading.ECMA))
+
+    def _trees(self, reading: Reading) -> list[Expression]:
+        try:
+            return [parse(self.source, reading=reading)]
+        except SeparateDialectsError:
+            trees = [parse(self.source, reading=Reading.ECMA)]
+        return [*trees, parse(self.source)] if _compiles(self.source) else trees
 
 
 @lru_cache(maxsize=2048)
@@ -69,9 +77,13 @@ def schema_pattern(pattern: str) -> SchemaPattern:
 
 def is_valid_pattern(pattern: str) -> bool:
     """Whether the text is a regex in both dialects."""
+    return _compiles(pattern) and not _PYTHON_ONLY_GROUP.match(pattern)
+
+
+def _compiles(pattern: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):  # `re` warns of sets that it may read differently one day
             re.compile(pattern)
     except (re.error, OverflowError, RecursionError, ValueError):
         return False
-    return not _PYTHON_ONLY_GROUP.match(pattern)
+    return True

@@ -34,6 +34,7 @@ from structgen.frontends.regex.syntax import (
 from structgen.limits import Budget
 
 _FAR = 1 << 40
+_STEPS_PER_THREAD = 5
 Trackers = tuple[Term, ...]
 Thread = tuple["Point", Term]
 """A point that reads a character or ends the match, with the condition on the rest of the text."""
@@ -107,7 +108,7 @@ class Automaton:
                     stack.append((point.then, condition))
                 continue
             seen.add(thread)
-            budget.spend(1, on="a regex's rounds that read nothing")
+            budget.spend(_STEPS_PER_THREAD, on="a regex's rounds that read nothing")
             if isinstance(node, Literal | OneOf):
                 reached.append(thread)
             elif isinstance(node, Look):

@@ -62,6 +62,16 @@ def split_alphabet(
     return parts
 
 
+@lru_cache(maxsize=1024)
+def region_bits(sets: frozenset[CharSet]) -> Mapping[CharSet, int]:
+    """Each set as the regions of their Venn diagram that it covers, so that a union is one `|`."""
+    bits = dict.fromkeys(sets, 0)
+    for index, (_, members) in enumerate(_regions(sets)):
+        for member in members:
+            bits[member] |= 1 << index
+    return bits
+
+
 @lru_cache(maxsize=4096)
 def _regions(sets: frozenset[CharSet]) -> Sequence[tuple[CharSet, frozenset[CharSet]]]:
     """The regions of the sets' Venn diagram, by one sweep that keeps a bit for each set."""

@@ -128,7 +128,7 @@ def _read_member(spelling: str, offset: int, reading: Reading) -> int | str | Ch
     if letter == "N":
         try:
             return ord(unicodedata.lookup(argument))
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, UnicodeError):  # a named sequence gives a TypeError
             raise BadSyntaxError(f"unknown character name {argument!r}", offset) from None
     if "\\" in argument:
         return ord(bytes.fromhex(argument.replace("\\u", "")).decode("utf-16-be"))

@@ -24,7 +24,7 @@ from structgen.frontends.regex.syntax import (
 )
 from structgen.frontends.regex.unicode import fold_case
 from structgen.frontends.syntax_errors import syntax_error
-from structgen.limits import LIMITS
+from structgen.limits import LIMITS, Budget
 
 _PIECE = re.compile(
     rf"""(?P<text> [^\\\[(){{|*+?.^$\s\#]+ (?![*+?{{\s\#]|\(\?\#) )
@@ -52,6 +52,10 @@ _FAULTS = {
 _EMPTY_TEXT_HAS_NO_NON_BOUNDARY = re.match(r"\B", "") is None  # so until Python 3.14
 
 
+class SeparateDialectsError(Exception):
+    """One tree cannot stand for two dialects: how far an atomic group reads depends on each one's classes."""
+
+
 @dataclass(slots=True)
 class _Group:
     opener: str
@@ -65,11 +69,16 @@ class _Group:
         self.options.append(self.items[0] if len(self.items) == 1 else Series(*self.items))
         self.items = []
 
+    def atomic(self, body: Expression) -> Expression:
+        if self.reading in (Reading.BOTH, Reading.EITHER):
+            raise SeparateDialectsError
+        return atomic(body)
+
     def close(self) -> Expression:
         self.end_option()
         body = self.options[0] if len(self.options) == 1 else Alternation(*self.options)
         if self.opener == "(?>":
-            return atomic(body)
+            return self.atomic(body)
         if self.opener[-1:] not in ("=", "!"):
             return body
         behind = "<" in self.opener
@@ -97,6 +106,7 @@ class _Parser:
         """The start of the piece being read."""
         self.end = 0
         self.can_repeat = False
+        self.budget = Budget()
 
     def parse(self) -> Expression:
         while piece := _PIECE.match(self.pattern, self.end):
@@ -109,6 +119,7 @@ class _Parser:
 
     def _read(self, kind: str | None, piece: str) -> None:
         group = self.group
+        self.budget.spend(2 * len(piece) if group.flags & _IGNORECASE else 2, on="reading the regex")
         if kind == "text":
             self._add(_text(piece, group.flags))
         elif kind == "quantifier":
@@ -179,7 +190,10 @@ class _Parser:
             raise BadSyntaxError(_FAULTS[piece])
         opening = 2 if piece[1] == "^" else 1
         self.offset += opening
-        return OneOf(class_chars(piece[opening:-1], opening == 2, self.group.flags, reading))
+        self.budget.spend(len(piece), on="reading the regex")
+        allowed = class_chars(piece[opening:-1], opening == 2, self.group.flags, reading)
+        self.budget.spend(len(allowed.ranges) // 2, on="building the regex's classes")
+        return OneOf(allowed)
 
     def _repeat(self, piece: str) -> None:
         if not self.can_repeat:
@@ -188,7 +202,7 @@ class _Parser:
         mode = piece[-1] if len(piece) > 1 else ""
         items = self.group.items
         item = Repeat(items[-1], low, high, greedy=mode != "?")
-        items[-1] = atomic(item) if mode == "+" else item
+        items[-1] = self.group.atomic(item) if mode == "+" else item
         self.can_repeat = False
 
 
