@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -19,6 +19,7 @@ from structgen.frontends.regex import python_pattern, python_pattern_to_write
 from structgen.grammar.library import library_text
 from structgen.grammar.mismatch import TextMismatch, TextMismatchError
 from structgen.ir.elements import GrammarElement
+from structgen.ir.graphs import bottom_up
 
 if TYPE_CHECKING:
     import lark
@@ -45,13 +46,19 @@ class Grammar:
         narrow: Callable[[], ir.Node] | None = None,
         export: Callable[[], ir.Node] | None = None,
         schema: JsonSchema | None = None,
+        parts: Iterable[Grammar] = (),
     ) -> None:
-        """Use a `from_` constructor. `narrow` gives the root to generate with, `export` the one to export."""
+        """Use a `from_` constructor.
+
+        `export` gives the root to export. `narrow` gives the one to generate with, from the narrowed `parts`.
+        """
         if root is ir.NEVER:
             raise GrammarError("unsatisfiable: no text matches this grammar")
         self.root = root
         self.parser = Parser(root)
         self._read, self._narrow, self._export, self._schema = read, narrow, export, schema
+        self._parts = tuple(parts)
+        self._narrowed: Grammar | None = None
 
     @classmethod
     def of(cls, output: Any, **options: Any) -> Grammar:
@@ -228,17 +235,17 @@ class Grammar:
         def narrow() -> ir.Node:
             return build(*[_root(part if isinstance(part, str) else part.for_generation()) for part in parts])
 
-        narrows = any(isinstance(part, Grammar) and part._narrow for part in parts)
-        return cls(build(*map(_root, parts)), narrow=narrow if narrows else None)
+        narrowing = [part for part in parts if isinstance(part, Grammar) and part._narrow]
+        return cls(build(*map(_root, parts)), narrow=narrow if narrowing else None, parts=narrowing)
 
     def for_generation(self) -> Grammar:
         """The part of the language that a model should write: one JSON layout, bounded ignored text, 0 to 9."""
-        return self if self._narrow is None else self._narrowed
-
-    @cached_property
-    def _narrowed(self) -> Grammar:
-        assert self._narrow is not None
-        return Grammar(self._narrow(), read=self._read, schema=self._schema)
+        if self._narrow is not None and self._narrowed is None:
+            # Parts come first, since a grammar that was built in a loop is too deep for recursion.
+            for each in bottom_up([self], lambda grammar: () if grammar._narrowed else grammar._parts):
+                if each._narrow is not None and each._narrowed is None:
+                    each._narrowed = Grammar(each._narrow(), read=each._read, schema=each._schema)
+        return self._narrowed or self
 
     def matches(self, text: str) -> bool:
         return bool(self.parser.matches(text))
@@ -250,11 +257,13 @@ class Grammar:
 
     def parse(self, text: str) -> Any:
         """The text's value: validated data for a schema or a type, the tree for a `lark.Lark`, else the text."""
-        if self._read is not None:
-            return self._read(text)
-        if mismatch := self.mismatch(text):
+        if self._schema is None and (mismatch := self.mismatch(text)):
             raise TextMismatchError(mismatch)
-        return text
+        return self.value_of(text)
+
+    def value_of(self, text: str) -> Any:
+        """`parse`, for a text that a matcher has accepted: it is not matched again."""
+        return text if self._read is None else self._read(text)
 
     @property
     def schema(self) -> Mapping[str, Any] | bool | None:

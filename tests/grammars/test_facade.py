@@ -131,3 +131,12 @@ def test_heavy_libraries_load_only_when_needed():
     code = "import sys, structgen; structgen.Grammar.from_json_schema({'pattern': r'\\w'}); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"lark", "pydantic", "jsonschema", "llama_cpp", "regex"}.isdisjoint(modules)
+
+
+def test_a_grammar_built_in_a_loop_can_be_narrowed():
+    grammar = Grammar.from_regex(r"\d")
+    for _ in range(5000):
+        grammar += "a"
+    assert grammar.matches("٣" + "a" * 5000)
+    assert not grammar.for_generation().matches("٣" + "a" * 5000)
+    assert grammar.for_generation().matches("3" + "a" * 5000)
