@@ -5,7 +5,7 @@ import lark
 import pytest
 from lark.indenter import PythonIndenter
 
-from structgen import Grammar, GrammarError, LimitError
+from structgen import Grammar, GrammarError, LimitError, TextMismatchError
 from tests.grammars.walks import walks
 
 STATEMENTS = """
@@ -62,6 +62,28 @@ def test_many_look_aheads_inside_a_loop():
     grammar = Grammar.from_lark(source)
     assert grammar.matches("aaxyz bb xyz: c")
     assert not grammar.matches("aaxyz:")
+
+
+def test_a_look_ahead_is_carried_only_into_what_follows_it():
+    blocks = [f"--END_OF_THE_BLOCK_NUMBER_{index}--" for index in range(8)]
+    source = "start: (line" + "".join(f' | "<" /.+?(?=\\n{end})/s NL "{end}"' for end in blocks) + ")+\n"
+    words = "|".join(f"{letter}{letter}xyz:" for letter in "abcdefgh")
+    grammar = Grammar.from_lark(source + f"line: WORD+ NL\nNL: /\\n/\nWORD: /(?:(?!{words})[^\\n<:])+/")
+    assert grammar.matches(f"one\n<a: b\n{blocks[3]}two\n")
+    assert not grammar.matches(f"<a:\n{blocks[3]}:\n{blocks[3]}")
+
+
+def test_a_rival_of_two_words_is_followed_through_any_number_of_spaces():
+    source = 'start: (NAME | NOT_NULL ";")+\nNAME: /[a-z]+/\nNOT_NULL.1: /not +null/\n%ignore " "'
+    grammar = Grammar.from_lark(lark.Lark(source, parser="lalr"))
+    assert all(map(grammar.matches, ["not" + " " * 20 + "now", "not" + " " * 20 + "null;"]))
+    assert not grammar.matches("not" + " " * 20 + "null")
+
+
+def test_an_invalid_text_never_reaches_the_parser():
+    grammar = Grammar.from_lark(lark.Lark("start: /(a+)+b/", parser="lalr"))
+    with pytest.raises(TextMismatchError, match="column 101"):
+        grammar.parse("a" * 100 + "c")
 
 
 def test_a_parser_never_sees_words_glued_together():
@@ -178,8 +200,9 @@ def test_other_refusals():
         ("start: " + '("a" ' * 150 + ")?" * 150, "a" * 150),
         ('start: "a"~1000..1000000000', "a" * 1500),
         ("start: /[ab]*a[ab]{40}/", "a" * 45),
+        ('%ignore " "\nstart: ' + " | ".join(f'"k{index}"' for index in range(2000)), " k1999 "),
     ],
-    ids=["optionals", "long", "chain", "nested", "count", "states"],
+    ids=["optionals", "long", "chain", "nested", "count", "states", "choices"],
 )
 def test_large_grammars_just_work(source, text):
     assert Grammar.from_lark(source).matches(text)
@@ -189,10 +212,11 @@ def test_large_grammars_just_work(source, text):
     "source",
     [
         "start: " + "(" * 3000 + '"a"' + ")" * 3000,
+        "start: " + '"a" ' * 1_000_000,
         'start: t{"a"}\nt{x}: x | t{w{x}}\nw{x}: x x',
         "start: T0\n" + "".join(f"T{index}: T{index + 1} T{index + 1}\n" for index in range(60)) + 'T60: "a"',
     ],
-    ids=["depth", "templates", "terminals"],
+    ids=["depth", "length", "templates", "terminals"],
 )
 def test_endless_expansion_is_refused(source):
     with pytest.raises(LimitError):
@@ -200,7 +224,6 @@ def test_endless_expansion_is_refused(source):
 
 
 def test_noise_gives_a_grammar_or_a_grammar_error():
-
     chance = random.Random(0)
     pieces = [
         *'()[]{}|*+?~:,." /!_\n',

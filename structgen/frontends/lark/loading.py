@@ -18,8 +18,9 @@ from structgen.ir.graphs import bottom_up
 from structgen.limits import LIMITS, Budget
 
 _STEPS_PER_TERMINAL = 10
+_STEPS_PER_WORD, _STEPS_PER_MARK = 20, 4
 _NAME_OR_OTHER = re.compile(
-    r'//.*|#.*|"(?:\\.|[^"\\\n])*"|/(?:\\.|[^/\\\n])+/|(?P<name>\w+)(?P<colon>(?:\.-?\d+)?[ \t]*[:{])?'
+    r'//.*|#.*|"(?:\\.|[^"\\\n])*"|/(?:\\.|[^/\\\n])+/|(?P<name>\w+)(?P<colon>(?:\.-?\d+)?[ \t]*[:{])?|\S'
 )
 _NAME_IN_MESSAGE = re.compile(r"'(\w+)'|[(:] ?(\w+)\)?(?: in \w+\))?$|(?:rule|terminal|Rule) (\w+)")
 _POSITION_IN_MESSAGE = re.compile(r",? at line \d+.*", re.DOTALL)
@@ -37,9 +38,10 @@ class Source:
         self._name = "<grammar>" if path is None else os.path.abspath(path)
         self._folders = [Path(folder) for folder in import_paths]
         self._being_parsed = ("", self.text)
+        self._budget = Budget()
 
     def load(self, appendix: str = "") -> Definitions:
-        self._check_terminal_sizes()
+        self._check_size(self.text)
         with self.translating_errors():
             definitions: Definitions = load_grammar(self.text + appendix, self._name, [self._import], False)[0]  # type: ignore[no-untyped-call]
         return definitions
@@ -68,20 +70,21 @@ class Source:
                 raise
             raise self._translated(error) from error
 
-    def _check_terminal_sizes(self) -> None:
-        """lark writes out every terminal that another one uses, so a few lines can double sixty times."""
+    def _check_size(self, text: str) -> None:
+        """lark's loader has no limits, and writes out each terminal that another uses: each line can double it."""
         uses: defaultdict[str, list[str]] = defaultdict(list)
         current = ""
-        for found in _NAME_OR_OTHER.finditer(self.text):
+        for found in _NAME_OR_OTHER.finditer(text):
+            is_word = found["name"] or (len(found[0]) > 1 and not found[0].startswith(("//", "#")))
+            self._budget.spend(_STEPS_PER_WORD if is_word else _STEPS_PER_MARK, on="reading the Lark text")
             if found["colon"] and found["colon"].endswith(":"):
                 current = found["name"]
             elif current.isupper() and found["name"]:
                 uses[current].append(found["name"])
         sizes: dict[str, int] = {}
-        budget = Budget()
         for name in bottom_up(list(uses), uses.__getitem__):
             sizes[name] = 1 + sum(sizes.get(used, 0) for used in uses[name])
-            budget.spend(_STEPS_PER_TERMINAL * sizes[name], on=f"writing out terminal {name}")
+            self._budget.spend(_STEPS_PER_TERMINAL * sizes[name], on=f"writing out terminal {name}")
 
     def _translated(self, error: Exception) -> GrammarError:
         unexpected = error if isinstance(error, lark.UnexpectedInput) else error.__context__
@@ -111,6 +114,7 @@ class Source:
                     text = path.read_text(encoding="utf-8-sig")
                 except (OSError, UnicodeError) as error:
                     raise GrammarError(f"cannot read {path} as UTF-8 text: {error}") from error
+                self._check_size(text)
                 self._being_parsed = (str(path), text)
                 return os.path.abspath(path), text
         try:

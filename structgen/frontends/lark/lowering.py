@@ -8,6 +8,7 @@ apart count as one, so most rules keep a single variant. Pruning then leaves no 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
+from structgen import ir
 from structgen.errors import GrammarError
 from structgen.frontends.context_free import prune
 from structgen.frontends.lark.analysis import PLAINLY_EMPTY, Analysis, Bars, barring, chained
@@ -132,7 +133,7 @@ class Lowering:
             options = [(head, rests[target]) for head, target in steps[place]]
             if place == start:
                 return _without_left_recursion(rule, end, options)
-            rests[place] = choice(end, *(sequence(head, rest) for head, rest in options))
+            rests[place] = choice(end, _joined(options))
         raise AssertionError("the start comes last")
 
 
@@ -178,7 +179,16 @@ def _merge_beginnings(bodies: Sequence[Sequence[Symbol]], analysis: Analysis) ->
     return forks[0]
 
 
+def _joined(options: list[tuple[Node, Node]]) -> Node:
+    """Words with the same gap and rest become one choice, so that a long list of them can be one lexeme."""
+    heads = defaultdict(list)
+    for head, rest in options:
+        first, gap = (head.head, head.tail) if isinstance(head, ir.Sequence) else (head, SKIP)
+        heads[gap, rest].append(first)
+    return choice(*(sequence(choice(*firsts), gap, rest) for (gap, rest), firsts in heads.items()))
+
+
 def _without_left_recursion(rule: Rule, end: Node, options: list[tuple[Node, Node]]) -> Node:
-    base = choice(end, *(sequence(head, rest) for head, rest in options if head is not rule))
+    base = choice(end, _joined([(head, rest) for head, rest in options if head is not rule]))
     again = choice(*(rest for head, rest in options if head is rule))
     return repeated(base, 1) if base is again else sequence(base, repeated(again))

@@ -16,6 +16,7 @@ from structgen.automata import (
     concat,
     intersection,
     machine,
+    repeat,
     union,
 )
 from structgen.frontends.lark.tables import Table, TooManyStatesError, canonical, explore
@@ -149,8 +150,11 @@ def _escaping(lost: Term, horizon: int) -> Term:
         return ANY_TEXT
     if lost is ANY_TEXT or not horizon:
         return NOTHING
-    onward = branches(lost)
+    onward, loops = branches(lost), []
     if any(rest is not NOTHING and MAX_CODE in allowed for allowed, rest in onward):
         horizon = 1  # inside a string or a comment, waiting decides nothing
+    else:  # a loop, like the spaces of `not\s+null`, is one step however long it runs
+        loops = [repeat(chars(allowed)) for allowed, rest in onward if rest is lost]
+        onward = [(allowed, rest) for allowed, rest in onward if rest is not lost]
     escapes = union(*(concat(chars(allowed), _escaping(rest, horizon - 1)) for allowed, rest in onward))
-    return escapes if lost.nullable or escapes is NOTHING else union(escapes, EMPTY)
+    return concat(*loops, escapes if lost.nullable or escapes is NOTHING else union(escapes, EMPTY))

@@ -1,13 +1,13 @@
 """Explicit automata whose states carry labels, and the term for any choice of labels."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
 from typing import Generic, TypeVar
 
 from structgen.automata import EMPTY, NOTHING, CharSet, Term, chars, concat, machine, repeat, union
-from structgen.frontends.regex.branches import branches, merged
-from structgen.ir.graphs import components, derivable
+from structgen.frontends.regex.branches import branches, merged, region_bits
+from structgen.ir.graphs import bottom_up, components
 from structgen.limits import Budget
 
 Label = TypeVar("Label", bound=Hashable)
@@ -73,29 +73,42 @@ def canonical(term: Term) -> Term:
 
 def _smallest(edges: Sequence[Edges], accepting: list[bool]) -> _Rows:
     """Without dead or equivalent states, in a numbering that equal languages share."""
-    live = derivable(
-        [(state, []) for state, accepts in enumerate(accepting) if accepts]
-        + [(state, [target]) for state, row in enumerate(edges) for _, target in row]
-    )
+    sources = defaultdict(list)
+    for state, row in enumerate(edges):
+        for _, target in row:
+            sources[target].append(state)
+    live = set(bottom_up([state for state, accepts in enumerate(accepting) if accepts], sources.__getitem__))
+    rows = {state: [edge for edge in edges[state] if edge[1] in live] for state in live}
+    blocks = _equivalent(rows, accepting) if len(live) <= _MINIMISED_STATES else {state: state for state in live}
+    member = {block: state for state, block in blocks.items()}
 
-    def row_of(state: int) -> tuple[tuple[CharSet, int], ...]:
+    def row_of(block: int) -> list[tuple[CharSet, int]]:
         by_block = defaultdict(list)
-        for allowed, target in edges[state]:
-            if target in live:
-                by_block[blocks[target]].append(allowed)
+        for allowed, target in rows[member[block]]:
+            by_block[blocks[target]].append(allowed)
         row = [(merged(frozenset(sets)), block) for block, sets in by_block.items()]
-        return tuple(sorted(row, key=lambda edge: edge[0].ranges[0]))
+        return sorted(row, key=lambda edge: edge[0].ranges[0])
 
-    blocks = {state: int(accepting[state]) if len(live) <= _MINIMISED_STATES else state for state in live}
+    order, numbered = explore(blocks[0], row_of, "a terminal")
+    return tuple((accepting[member[block]], tuple(row)) for block, row in zip(order, numbered, strict=True))
+
+
+def _equivalent(rows: Mapping[int, Edges], accepting: list[bool]) -> dict[int, int]:
+    """Numbers the states, so that those with the same texts share a number (Moore)."""
+    bits = region_bits(frozenset(allowed for row in rows.values() for allowed, _ in row))
+    bit_rows = {state: [(bits[allowed], target) for allowed, target in row] for state, row in rows.items()}
+    blocks = {state: int(accepting[state]) for state in rows}
     while True:
         numbers: dict[Hashable, int] = {}
-        finer = {state: numbers.setdefault((blocks[state], row_of(state)), len(numbers)) for state in live}
+        finer = {}
+        for state, row in bit_rows.items():
+            by_block: dict[int, int] = {}
+            for regions, target in row:
+                by_block[blocks[target]] = by_block.get(blocks[target], 0) | regions
+            finer[state] = numbers.setdefault((blocks[state], frozenset(by_block.items())), len(numbers))
         if len(numbers) == len(set(blocks.values())):
-            break
+            return blocks
         blocks = finer
-    member = {block: state for state, block in blocks.items()}
-    order, rows = explore(blocks[0], lambda block: row_of(member[block]), "a terminal")
-    return tuple((accepting[member[block]], tuple(row)) for block, row in zip(order, rows, strict=True))
 
 
 @lru_cache(maxsize=2048)
