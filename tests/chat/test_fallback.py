@@ -74,6 +74,22 @@ def test_a_topic_that_lingers_after_thanks_does_not_count():
     assert shortlist("Great! Rome?", **above_small_talk({"weather": 0.6, "thanks": 0.1})).evidence > 0
 
 
+@pytest.mark.parametrize(
+    ("result", "said", "goes_on"),
+    [
+        ("Sunny", "OK, good.", False),
+        ("Sunny", "In Rome?", True),
+        ("Sunny", "Rome too", True),
+        ("Error: no", "Retry", True),
+    ],
+)
+def test_a_served_request_comes_back_only_if_more_is_asked(result, said, goes_on):
+    turns = [("user", "Is it raining?"), ("tool", result), ("assistant", "So it is."), ("user", said)]
+    messages, asked = as_messages([{"role": role, "content": text} for role, text in turns]), []
+    Shortlist.of(messages, signatures(TOOLS), lambda requests: asked.extend(requests) or {})
+    assert asked == ["Is it raining?"] * goes_on + [said]
+
+
 def test_words_that_only_begin_alike_do_not_match():
     tools = [{"name": "find_restaurant"}, {"name": "restart_server"}, get_weather]
     assert shortlist("Restarting would help", tools).ranked[0][1].name == "restart_server"

@@ -1,12 +1,13 @@
 """Picks the tools to show a small model, which a long list only confuses."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from structgen.chat.fallback.relevance import Wording
-from structgen.chat.messages import Message
+from structgen.chat.messages import FAILURE_PREFIX, Message
 from structgen.chat.signatures import Signature
 from structgen.chat.transcript import describe_tool
 
@@ -14,6 +15,8 @@ TopicSource: TypeAlias = Callable[[Sequence[str]], Mapping[str, float]]
 
 _MOST_IN_FULL, _MOST_LISTED = 4, 12
 _MOST_REQUESTS = 3
+_ASKS_FOR_MORE = re.compile(r"[?？\d]|\w\.\w|[\w,] [A-Z]\w|(?i:\b(?:and|also|too|again|instead|now)\b)")
+"""A question, a number, a file's name, a proper name, or a word that goes on."""
 _PLAIN_MATCH = 2.0
 """From this relevance by the request's own words, the model is not asked for topics."""
 _NO_DOUBT = 0.5
@@ -36,7 +39,7 @@ class Shortlist:
 
     @classmethod
     def of(cls, messages: Sequence[Message], tools: Sequence[Signature], topics_of: TopicSource) -> "Shortlist":
-        requests = [message["content"] for message in messages if message["role"] == "user"][-_MOST_REQUESTS:] or [""]
+        requests = _open_requests(messages)
         request, earlier = requests[-1], " ".join(requests[:-1])
         scores = list(map(Wording(request, earlier=earlier).relevance, tools))
         if max(scores) < _PLAIN_MATCH:
@@ -58,3 +61,18 @@ class Shortlist:
             describe_tool(tool, briefly=place >= _MOST_IN_FULL or score < self.evidence - _CLOSE_RIVAL)
             for place, (score, tool) in enumerate(self.ranked)
         )
+
+
+def _open_requests(messages: Sequence[Message]) -> list[str]:
+    """The latest request, after those that it may continue. "OK, good" must not bring back one that a call served."""
+    requests: list[str] = []
+    is_served = False
+    for message in messages:
+        if message["role"] == "tool":
+            is_served = not message["content"].startswith(FAILURE_PREFIX)
+        elif message["role"] == "user":
+            if is_served and not _ASKS_FOR_MORE.search(message["content"]):
+                requests.clear()
+            requests.append(message["content"])
+            is_served = False
+    return requests[-_MOST_REQUESTS:] or [""]
