@@ -10,7 +10,7 @@ from typer import Option
 
 from structgen.cli.options import SourceOptions
 from structgen.cli.terminal import show
-from structgen.errors import UsageError
+from structgen.errors import GrammarError, UsageError
 
 if TYPE_CHECKING:
     from structgen.ir.elements import GrammarElement
@@ -43,10 +43,13 @@ def compile_grammar(
     if output is not None and output.exists() and os.path.exists(given.source) and output.samefile(given.source):
         raise UsageError(f"the output would replace its own source, {output}")
     grammar = given.grammar().for_generation() if generation else given.grammar()
-    if to is Target.GBNF:
-        text = grammar.to_gbnf(approximate=approximate)
-    else:
-        text = _as_json(*grammar.to_rules(approximate=approximate))
+    try:
+        if to is Target.GBNF:
+            text = grammar.to_gbnf(approximate=approximate)
+        else:
+            text = _as_json(*grammar.to_rules(approximate=approximate))
+    except GrammarError as error:
+        raise GrammarError(str(error).replace("approximate=True", "--approximate")) from error
     if output is None:
         show(text, end="")
     else:

@@ -41,6 +41,9 @@ def serve(
     compile_work: Annotated[
         int | None, Option(min=1, help="Steps to compile one schema or grammar.", rich_help_panel=_LIMITS)
     ] = None,
+    step_time: Annotated[
+        float | None, Option(min=0.01, help="Seconds that a grammar may take for one token.", rich_help_panel=_LIMITS)
+    ] = None,
     timeout: Annotated[float | None, Option(min=0, help="Seconds for an answer.", rich_help_panel=_LIMITS)] = None,
     drain_timeout: Annotated[
         int, Option(min=0, help="Seconds that running requests get after SIGTERM.", rich_help_panel=_LIMITS)
@@ -70,6 +73,7 @@ def serve(
         drain_timeout=drain_timeout,
     )
     LIMITS.compile_work = compile_work or LIMITS.compile_work
+    LIMITS.step_time = step_time or LIMITS.step_time
     try:
         from structgen.server.process import run
     except ModuleNotFoundError as error:

@@ -163,6 +163,7 @@ def test_a_files_last_line_break_is_optional(run):
         (["check", "json.py:Pet"], 2, "rename it"),
         (["check", '{"type": "strng"}'], 3, "/type"),
         (["sample", '{"name": "Ada", "title": "Countess"}'], 3, "only unknown keywords, such as name"),
+        (["compile", '{"type": "array", "uniqueItems": true}'], 3, "--approximate"),
         (["sample", "--regex", "(a"], 3, "column"),
         (["compile", "--regex", "a", "-o", "no/folder.gbnf"], 2, "no/folder.gbnf"),
         (["generate", "Hi", "--json", "--regex", "a"], 2, "only one of"),
