@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from structgen.engine import Matcher, TokenTable
-from structgen.runtime.forcing import allows_all, with_forced
+from structgen.runtime.forcing import allows_all, is_narrow, with_forced
 from structgen.runtime.request import Request
 from structgen.runtime.task import Guess
 
@@ -40,6 +40,8 @@ class Kind(NamedTuple):
     matched: int
     """How many bytes of the answer's end the source shares."""
     shape: str
+    narrow: bool
+    """Whether the grammar leaves few tokens to choose from."""
     greedy: bool
 
 
@@ -55,7 +57,7 @@ class DraftRecord:
 
     def rate(self, kind: Kind) -> float:
         hits, tries = self._scores[kind]
-        prior = kind.matched / (kind.matched + 8)
+        prior = kind.matched / (kind.matched + (2 if kind.narrow else 8))
         return (hits + 2 * prior) / (tries + 2.1)
 
     def score(self, kind: Kind, right: bool) -> None:
@@ -117,22 +119,23 @@ class Drafter:
 
     def _offered(self, text: bytes, tokens: list[int], matcher: Matcher | None) -> Iterator[tuple[Kind, int]]:
         spell = self._vocabulary.spell
+        narrow = matcher is not None and is_narrow(matcher, self._vocabulary)
         for name, source in {**self._texts, "answer": text[-_SEARCHED:], "answers": self._record.answers}.items():
             matched, following = _continuation(text if len(text) > _LOOKAHEAD else _OPENING + text, source)
             if following and _allows(matcher, first := spell(following, tokens)[:1]):
-                yield self._kind(name, matched, first[0]), first[0]
+                yield self._kind(name, matched, first[0], narrow), first[0]
         if self._request.guesser is not None:
             for following in islice(self._request.guesser(text), _GUESSER_TRIES):
                 if _allows(matcher, spelt := spell(following, tokens)):
-                    yield self._kind("guesser", _MATCH_LENGTHS[-1], spelt[0]), spelt[0]
+                    yield self._kind("guesser", _MATCH_LENGTHS[-1], spelt[0], narrow), spelt[0]
                     break
 
-    def _kind(self, source: str, matched: int, token: int) -> Kind:
+    def _kind(self, source: str, matched: int, token: int, narrow: bool) -> Kind:
         piece = self._vocabulary.pieces[token]
         shape = (
             "digits" if piece.isdigit() else "letters" if piece.isalpha() else "word" if piece[1:].isalpha() else "mark"
         )
-        return Kind(source, matched, shape, self._request.options.temperature == 0)
+        return Kind(source, matched, shape, narrow, self._request.options.temperature == 0)
 
     def _join(self, tokens: Sequence[int]) -> bytes:
         return b"".join([self._vocabulary.pieces[token] for token in tokens])

@@ -12,7 +12,7 @@ import numpy as np
 from structgen.backends.context import Logits
 from structgen.engine import Matcher, TokenTable
 from structgen.errors import TokenError
-from structgen.runtime.forcing import allows_all
+from structgen.runtime.forcing import allows_all, next_bytes
 from structgen.runtime.sampling import likeliest
 
 _MARGIN = 3.0
@@ -37,8 +37,34 @@ def fold_forbidden(logits: Logits, raw: Logits, matcher: Matcher, vocabulary: To
     place = _Place(logits, matcher, vocabulary, after)
     for token in forbidden[likeliest(raw[forbidden], _MOST_FOLDED)].tolist():
         if heirs := place.heirs(token):
-            total = np.logaddexp.reduce(logits[heirs])
-            logits[heirs] += np.logaddexp(total, raw[token]) - total
+            _share(logits, heirs, raw[token])
+
+
+def join_opening(logits: Logits, raw: Logits, matcher: Matcher, vocabulary: TokenTable) -> None:
+    """If the likeliest token is a bare `{` or `[` that the grammar lets no line break follow, join it to its sequel.
+
+    Denied the line break, a model often takes `}`, or begins a string with an odd token such as `"./`.
+    """
+    token = int(logits.argmax())
+    piece = vocabulary.pieces[token]
+    if logits[token] == -np.inf or token in vocabulary.control_tokens or not piece.endswith(_OPENERS):
+        return
+    matcher.accept_token(token)
+    following = next_bytes(matcher, vocabulary)
+    matcher.rollback(1)
+    spellings = {byte: vocabulary.spell(piece + byte, ()) for byte in following}
+    # For an empty container the model would have chosen `{}` or `[]`, if the vocabulary has that token.
+    joined = [spelt[0] for byte, spelt in spellings.items() if byte not in _CLOSERS]
+    if joined and all(len(spelt) == 1 and logits[spelt[0]] > -np.inf for spelt in spellings.values()):
+        for row in (logits, raw):  # The model did choose this text, so it must not look unlikely.
+            _share(row, joined, row[token])
+            row[token] = -np.inf
+
+
+def _share(logits: Logits, heirs: list[int], logit: float) -> None:
+    """Add a probability to these tokens, in their own proportions."""
+    total = np.logaddexp.reduce(logits[heirs])
+    logits[heirs] += np.logaddexp(total, logit) - total
 
 
 class _Place:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from structgen.backends.context import Logits
 from structgen.engine import Matcher, TokenTable
 
 _MOST_JOINED = 3
@@ -37,7 +36,7 @@ def with_forced(token: int, matcher: Matcher, vocabulary: TokenTable, after: Seq
 def _certain_bytes(matcher: Matcher, vocabulary: TokenTable) -> bytes:
     """The first few bytes that must come next, whichever tokens write them."""
     steps: list[bytes] = []
-    while len(steps) < _MOST_JOINED and len(following := _next_bytes(matcher, vocabulary)) == 1:
+    while len(steps) < _MOST_JOINED and len(following := next_bytes(matcher, vocabulary)) == 1:
         [(byte, token)] = following.items()
         matcher.accept_token(token)
         steps.append(byte)
@@ -45,35 +44,19 @@ def _certain_bytes(matcher: Matcher, vocabulary: TokenTable) -> bytes:
     return b"".join(steps)
 
 
-def _next_bytes(matcher: Matcher, vocabulary: TokenTable) -> dict[bytes, int]:
+def next_bytes(matcher: Matcher, vocabulary: TokenTable) -> dict[bytes, int]:
     """The bytes that can come next, each with its own token; none if the choice is wide or the text may end."""
-    mask = np.empty((len(vocabulary) + 31) // 32, np.int32)
-    matcher.fill_bitmask(mask)
-    if matcher.is_complete or np.count_nonzero(mask) > _FEW:
+    if matcher.is_complete or not is_narrow(matcher, vocabulary):
         return {}
     allowed = {vocabulary.pieces[token]: token for token in matcher.allowed_tokens().tolist()}
     firsts = {piece[:1] for piece in allowed}
     return {byte: allowed[byte] for byte in firsts} if firsts <= allowed.keys() else {}
 
 
-def join_opening(logits: Logits, matcher: Matcher, vocabulary: TokenTable) -> None:
-    """Where the likeliest token never stands alone in allowed text, hand its probability to those that extend it.
-
-    A model opens with `{` meaning to break the line. Denied that, it often takes `}`, though it would have
-    chosen `{"` over `{}` by far.
-    """
-    token = int(logits.argmax())
-    if logits[token] == -np.inf or token in vocabulary.control_tokens:
-        return
-    matcher.accept_token(token)
-    following = _next_bytes(matcher, vocabulary)
-    matcher.rollback(1)
-    spellings = [vocabulary.spell(vocabulary.pieces[token] + byte, ()) for byte in following]
-    if len(spellings) > 1 and all(len(spelt) == 1 and logits[spelt[0]] > -np.inf for spelt in spellings):
-        joined = [spelt[0] for spelt in spellings]
-        total = np.logaddexp.reduce(logits[joined])
-        logits[joined] += np.logaddexp(total, logits[token]) - total
-        logits[token] = -np.inf
+def is_narrow(matcher: Matcher, vocabulary: TokenTable) -> bool:
+    """Whether few tokens may come next, as between the values of JSON and unlike inside a string."""
+    matcher.fill_bitmask(mask := np.empty(vocabulary.bitmask_words, np.int32))
+    return int(np.count_nonzero(mask)) <= _FEW
 
 
 def allows_all(matcher: Matcher, tokens: Sequence[int]) -> bool:

@@ -94,11 +94,11 @@ class DecodeLoop:
         rows = iter(self._evaluate(entries, whole=whole))
         for share in shares:
             own_rows = [next(rows) for _ in range(share.ready * (len(share.tokens) + len(share.guesses)))]
-            with self._isolating(share.task), self._rota.timing(share.task):
+            with self._isolating(share.task), self._rota.timing(share.task, len(own_rows)):
                 self._take_steps(share, own_rows)
 
     def _guesses(self, task: Task, room: int, drafts: int) -> list[Guess]:
-        with self._isolating(task), self._rota.timing(task):
+        with self._isolating(task), self._rota.timing(task, drafts):
             if certain := task.script(room):
                 return certain
             if drafts and not task.options.repeatable:

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from structgen.runtime.task import Task
 
 _SLOW_SECONDS = 0.01
+_STEP_SECONDS = 0.001
+"""Allowed besides for each of a pass's steps, so that a long draft does not count as slow."""
 _REST = 4
 """After a slow step, the other tasks get this many times as long to themselves."""
 
@@ -16,10 +18,10 @@ class Rota:
         self._last_return = 0.0
 
     @contextlib.contextmanager
-    def timing(self, task: Task) -> Iterator[None]:
+    def timing(self, task: Task, steps: int) -> Iterator[None]:
         began = time.thread_time()  # Waiting for a core or for the interpreter is not the task's fault.
         yield
-        if (spent := time.thread_time() - began) > _SLOW_SECONDS:
+        if (spent := time.thread_time() - began) > _SLOW_SECONDS + _STEP_SECONDS * steps:
             # Rests follow one another, so that many slow tasks take no more than one does.
             task.rests_until = self._last_return = max(self._last_return, time.monotonic()) + _REST * spent
 

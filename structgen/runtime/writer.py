@@ -12,8 +12,8 @@ from structgen.engine import TokenTable
 from structgen.errors import DeadEndError, ModelError, TokenError, UsageError
 from structgen.runtime.drafts import Drafter, DraftRecord
 from structgen.runtime.errors import ContextOverflowError
-from structgen.runtime.folding import fold_forbidden
-from structgen.runtime.forcing import join_opening, with_forced
+from structgen.runtime.folding import fold_forbidden, join_opening
+from structgen.runtime.forcing import with_forced
 from structgen.runtime.records import Completion, FinishReason, Origin, Token, Usage
 from structgen.runtime.request import Request, Step
 from structgen.runtime.sampling import Sampler, guide, likeliest, log_total
@@ -110,8 +110,8 @@ class Writer(Task):
         matcher.sample_grammar(logits := raw.copy())
         if self.options.fold_forbidden:
             fold_forbidden(logits, raw, matcher, self._vocabulary, self.answer)
-        if self.options.force_tokens and not self.answer and self._hook is None:
-            join_opening(logits, matcher, self._vocabulary)
+        if self.options.fold_forbidden and self._hook is None:  # A hook may want the bare bracket.
+            join_opening(logits, raw, matcher, self._vocabulary)
         return logits
 
     def _with_forced(self, token: int) -> list[int]:

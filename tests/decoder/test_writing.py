@@ -7,9 +7,11 @@ import jsonschema
 import numpy as np
 import pytest
 
+from structgen.engine import Matcher, TokenTable
 from structgen.errors import DeadEndError, ModelError, TokenError, UsageError
 from structgen.grammar import Grammar
 from structgen.runtime import ContextOverflowError, Origin
+from structgen.runtime.folding import join_opening
 from structgen.tasks.generation import TruncatedError
 from structgen.tasks.generation.results import read_result
 
@@ -50,13 +52,23 @@ def test_a_certain_quote_joins_the_token_before_it(rig, tiny_vocabulary):
     assert completion.tokens[0].piece == b'":"'
 
 
-def test_an_opening_brace_is_chosen_together_with_what_follows(rig, tiny_vocabulary):
+@pytest.mark.parametrize("start", ["", "x"])
+def test_an_opening_brace_is_chosen_together_with_what_follows(rig, tiny_vocabulary, start):
     row = np.zeros(len(tiny_vocabulary), np.float32)
-    for piece, logit in {b"{": 20, b'{"': 9, b"{}": 2, b"}": 15}.items():
+    for piece, logit in {b"{": 20, b'{"': 9, b"{}": 13, b"}": 15}.items():
         row[tiny_vocabulary.pieces.index(piece)] = logit
-    completion = rig(lambda tokens: row.copy()).run(grammar=Grammar.from_regex(r'\{("k")?\}'))
-    assert completion.text == '{"k"}' and not completion.tokens[0].overruled
-    assert completion.tokens[0].logprob == pytest.approx(-np.log1p(np.exp(-7)), abs=1e-4)
+    completion = rig(lambda tokens: row.copy()).run(grammar=Grammar.from_regex(start + r'\{("k")?\}'))
+    opening = completion.tokens[len(start)]
+    assert completion.text == start + '{"k"}' and opening.piece == b'{"' and not opening.overruled
+    assert opening.logprob == pytest.approx(-np.log1p(np.exp(-7)), abs=1e-4)
+    assert opening.raw_logprob > -0.01
+
+
+def test_a_list_may_stay_empty_where_no_token_spells_that():
+    vocabulary = TokenTable([b"[", b"]", b'"', b'["', b"<end>"], end_tokens=[4])
+    logits = np.array([9, -np.inf, -np.inf, 1, -np.inf], np.float32)
+    join_opening(logits, logits.copy(), Matcher(Grammar.from_regex(r'\[("")?\]'), vocabulary), vocabulary)
+    assert logits.argmax() == 0
 
 
 def test_an_output_with_no_choice_needs_no_pass(rig):

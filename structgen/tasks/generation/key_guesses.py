@@ -8,7 +8,7 @@ from typing import Any
 _TAIL = 512
 _KEY_SO_FAR = re.compile(rb'[{,] ?"([^"]*)\Z')
 _WRITTEN_KEY = re.compile(rb'"([^"]*)":')
-_OPENINGS = (b'"', b'{"', b'[{"', b'["', b"[", b"")
+_OPENINGS = (b'"', b'{"', b'[{"', b'["', b"[")
 
 
 class KeyGuesses:
@@ -21,14 +21,14 @@ class KeyGuesses:
     def __call__(self, text: bytes) -> Iterator[bytes]:
         tail = text[-_TAIL:]
         if not tail:
-            yield from _OPENINGS[1:-1]
+            yield from _OPENINGS[1:]
         elif tail.endswith((b'":', b'": ')):
-            yield from (*_OPENINGS[:-1], b"true")
+            yield from (space + opening for opening in (*_OPENINGS, b"true") for space in (b"", b" "))
         elif tail.endswith((b"{", b",")):
-            yield b'"'
+            yield from (b'"', b' "')
         elif begun := _KEY_SO_FAR.search(tail):
             if begun[1] in self._places:
-                yield from (b'":' + opening for opening in _OPENINGS)
+                yield from (b'":' + opening for opening in (*_OPENINGS, b""))
             written = _WRITTEN_KEY.findall(tail)
             following = self._places.get(written[-1], -1) + 1 if written else 0
             for key in self._keys[following:] + self._keys[:following]:

@@ -13,7 +13,13 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\sA-Za-z_.]")
 _ARTICLE = re.compile(r"^(?:The|An?) (?=[a-z])")
 _FILLERS = {"a", "an", "the", "of", "for"}
 """A description made of these and the key's own words, like "The name of the client" for client_name, says nothing."""
-_LOOKS = {"date": '"YYYY-MM-DD"', "time": '"HH:MM:SSZ"', "date-time": '"YYYY-MM-DDTHH:MM:SSZ"'}
+_LOOKS = {
+    "date": '"YYYY-MM-DD"',
+    "time": '"HH:MM:SSZ"',
+    "date-time": '"YYYY-MM-DDTHH:MM:SSZ"',
+    "iso-time": '"HH:MM:SS"',
+    "iso-date-time": '"YYYY-MM-DDTHH:MM:SS"',
+}
 """A small model that knows only the format's name starts with the day, and the grammar then makes a year of it."""
 _BOUNDS = {
     "minimum": ">= {}",
