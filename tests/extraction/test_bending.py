@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel, Field, create_model, model_validator
 
 from structgen.tasks.extraction import ExtractionError, Extractor
+from tests.extraction.conftest import Unsure
 
 
 def record(annotation, **constraints):
@@ -73,6 +74,8 @@ def test_a_repair_may_not_replace_a_number_of_the_text_by_one_that_fits(scripted
     [
         ("1.299,50 EUR", "1.299,50", 1299.5),
         ("1.299,50 EUR", "1.299", Decimal("1299.5")),
+        ("1.373,70 EUR", "1.3737", 1373.7),
+        ("Elm Road, Dayton", '" Dayton"', "Dayton"),
         ("1.299.000 EUR", "1.299.000", 1299000),
         ("CHF 1'299", "1'299", 1299),
         ("$349.00", "349.00", 349),
@@ -88,6 +91,12 @@ def test_what_the_model_was_copying_is_respelt(scripted, text, literal, value, o
     result = Extractor(writing(scripted, literal), output, repairs=0).run(text)
     assert (result.value.x.replace(tzinfo=None) if isinstance(value, datetime.time) else result.value.x) == value
     assert result.fields["x",].span is not None
+
+
+def test_an_unlikely_date_that_the_text_lacks_is_asked_for_again(scripted):
+    model = scripted(lambda message: {"x": "2026-01-05" if "must be" in message else Unsure("2026-05-05", 0.03, at=7)})
+    assert model.extract("on 5 January 2026", record(datetime.date)).x == datetime.date(2026, 1, 5)
+    assert scripted({"x": "2026-02-05"}).extract("a month after 5 January 2026", record(datetime.date)).x.month == 2
 
 
 def test_an_ambiguous_date_is_put_to_the_model(scripted):

@@ -21,6 +21,12 @@ def test_chunks_cover_the_text_and_overlap(text):
     assert (chunks[0].offset, chunks[-1].span.end) == (0, len(text.rstrip()))
 
 
+def test_a_text_without_breaks_is_never_tokenized_whole():
+    measured = []
+    chunks_of("abcdefghij" * 20_000, 100, lambda part: measured.append(len(part)) or len(part))
+    assert max(measured) < 2000
+
+
 class Visit(BaseModel):
     guest: str
     nights: int

@@ -42,6 +42,13 @@ def test_partials_are_typed_and_items_come_one_by_one(scripted):
     assert updates[-1].partial == updates[-1].result.value == Trip(**TRIP)
 
 
+def test_a_long_list_still_comes_as_it_is_written(scripted):
+    numbers = list(range(100, 220))
+    updates = list(Extractor(scripted(numbers), list[int]).stream(str(numbers)))
+    assert [item.value for update in updates for item in update.items] == numbers
+    assert len(updates[-1].items) < 3
+
+
 def test_a_rejected_item_comes_once_and_only_after_its_repair(scripted):
     faulty = [STOPS[0], STOPS[1] | {"city": "bergen"}, STOPS[2]]
     model = scripted(lambda message: STOPS if "capitalised" in message else faulty)

@@ -16,6 +16,8 @@ from structgen.tasks.extraction.shapes import Shape
 from structgen.tasks.extraction.trees import Leaf, quoted
 
 _OPENERS, _CLOSERS = ' ",:[{', ' ",]}\n'
+_GUESSED_DATE = 0.1
+"""A date that is less likely than this, and is none of those in the text, was miscopied rather than worked out."""
 
 
 class Meaning(NamedTuple):
@@ -36,29 +38,29 @@ class _Wish(NamedTuple):
         return words == self.words if self.is_whole else words.startswith(self.words)
 
 
+def _wanted(token: Token, vocabulary: TokenTable) -> bytes:
+    """The text that the model wanted in the token's place, if any."""
+    favourite = token.favourite
+    return b"" if favourite is None or favourite in vocabulary.control_tokens else vocabulary.pieces[favourite]
+
+
 class Bending:
     """One finished leaf. `tokens` wrote it, and include the one that ended it."""
 
     def __init__(self, leaf: Leaf, shape: Shape, tokens: Sequence[Token], vocabulary: TokenTable) -> None:
         self._leaf, self._shape, self._tokens = leaf, shape, tokens
-        self._refused = [
-            b""
-            if token.favourite is None or token.favourite in vocabulary.control_tokens
-            else vocabulary.pieces[token.favourite]
-            for token in tokens
-        ]
-        """Beside each token, the text that the model wanted in its place, if any."""
+        self._refused = [_wanted(token, vocabulary) for token in tokens]
 
     def meaning(self, chunk: Source) -> Meaning | None:
         """The number, date or time of the text that the model was copying, if it wrote something else."""
-        value, formats = self._leaf.value, self._shape.formats
-        if self._shape.choices:
+        value, shape = self._leaf.value, self._shape
+        if shape.choices:
             return None
-        if (number := as_number(value)) is not None and (self._shape.is_number or not isinstance(value, str)):
+        if (number := as_number(value)) is not None and (shape.is_number or not isinstance(value, str)):
             return self._meant_number(number, chunk)
-        if not isinstance(value, str) or not formats & {"date", "date-time", "time"}:
+        if not isinstance(value, str) or not (shape.is_date or shape.is_time):
             return None
-        mentions, start = (chunk.times, value[:8]) if "time" in formats else (chunk.dates, value[:10])
+        mentions, start = (chunk.times, value[:8]) if shape.is_time else (chunk.dates, value[:10])
         for wish in self._wishes():
             meant = {option for mention in mentions if wish.begins(mention) for option in mention.values}
             if len(meant) == 1 and start not in meant:
@@ -77,24 +79,27 @@ class Bending:
         return Meaning(copied[0].values[0], wish.probability)
 
     def _cut_or_forced(self, numbers: Sequence[Mention]) -> list[Mention]:
-        """No token is refused where JSON ends 1.299,00 at its comma, nor where a range of years dictates the 9."""
+        """No token is refused where 1.299,50 loses its comma or ends there, nor where a range dictates a digit."""
         digits = self._leaf.literal.strip('"')
         for index, token in enumerate(self._tokens):
             if token.origin is Origin.FORCED and token.piece.strip().isdigit():
                 start = self._words(index)
                 return [one for one in numbers if one.words.startswith(start) and len(one.words) == len(digits)]
-        return [one for one in numbers if "." in digits and one.words.startswith(digits + ",")]
+        grouped = [one for one in numbers if 0 < one.words.find(".") < one.words.find(",") <= len(digits)]
+        return [one for one in grouped if one.words.replace(",", "").startswith(digits)]
 
     def is_bent_string(self, chunk: Source) -> bool:
-        """Whether a format, a pattern or a length decided the value, which the text must not hold."""
+        """For a value that the text does not hold: whether it was made to fit a format, a pattern or a length."""
         value, shape = self._leaf.value, self._shape
         if not isinstance(value, str) or shape.is_free or shape.choices:
             return False
+        if shape.is_date and chunk.dates and self._leaf.probability < _GUESSED_DATE:
+            return True
         # At its greatest length a string is closed without asking the model. A code may well be just that long.
         if len(value) == shape.max_length and (" " in value or value in chunk.text):
             return True
         # A model that wanted to stop before a time's seconds, or a date's day, has said what it meant.
-        may_stop = bool(shape.formats & {"date", "date-time", "time"}) or not shape.has_pattern
+        may_stop = shape.is_date or shape.is_time or not shape.has_pattern
         return any(
             refused and self._words(index) and not (may_stop and b'"' in refused)
             for index, refused in enumerate(self._refused)
@@ -102,10 +107,13 @@ class Bending:
 
     def probability_as_spelt(self) -> float:
         """That the model would rather have written "$4.50" or "High" says nothing against 4.5 or "high"."""
-        pairs = zip(self._tokens, self._refused, strict=True)
-        return math.exp(
-            sum(token.logprob if refused and b"null" not in refused else token.raw_logprob for token, refused in pairs)
-        )
+        is_text = isinstance(self._leaf.value, str) and self._shape.is_free
+        logprob = 0.0
+        for index, (token, refused) in enumerate(zip(self._tokens, self._refused, strict=True)):
+            # In free text only the opening mark is a matter of spelling.
+            is_spelling = refused and b"null" not in refused and not (is_text and self._words(index, refused))
+            logprob += token.logprob if is_spelling else token.raw_logprob
+        return math.exp(logprob)
 
     def _wishes(self) -> Iterator[_Wish]:
         logprob = 0.0

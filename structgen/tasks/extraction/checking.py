@@ -46,7 +46,7 @@ class Checker:
         shape = self._plan.shape.at(path)
         if not shape.has_pattern:
             return f"must end within {shape.max_length} characters"
-        mentions = self._answers[leaf.answer].chunk.dates if shape.formats & {"date", "date-time"} else ()
+        mentions = self._answers[leaf.answer].chunk.dates if shape.is_date else ()
         dates = list(dict.fromkeys(date for one in mentions if len(one.values) <= 2 for date in one.values))
         if 0 < len(dates) <= _DATES_NAMED:
             return f"must be a date of the text: {' or '.join(dates)}"

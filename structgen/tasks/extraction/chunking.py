@@ -9,6 +9,8 @@ from structgen.tasks.extraction.grounding import Source
 SHORTEST_CHUNK = 16
 """Tokens."""
 _OVERLAP_SHARE = 8
+_CHARACTERS_A_TOKEN = 12
+"""Well above what real text averages."""
 
 
 def checked_text(text: Any) -> str:
@@ -23,9 +25,14 @@ def checked_text(text: Any) -> str:
 
 def chunks_of(text: str, size: int, count_tokens: Callable[[str], int]) -> list[Source]:
     """Chunks of at most `size` tokens, each of which repeats up to an eighth of the one before."""
-    if count_tokens(text) <= size:
+
+    def measure(part: str) -> int:
+        # The splitter tries the whole rest of a text that has no breaks, once for each chunk.
+        return len(part) if len(part) > size * _CHARACTERS_A_TOKEN else count_tokens(part)
+
+    if measure(text) <= size:
         return [Source(text)]
     from semantic_text_splitter import TextSplitter
 
-    splitter = TextSplitter.from_callback(count_tokens, size, overlap=size // _OVERLAP_SHARE)
+    splitter = TextSplitter.from_callback(measure, size, overlap=size // _OVERLAP_SHARE)
     return [Source(chunk, offset) for offset, chunk in splitter.chunk_indices(text)] or [Source("")]

@@ -71,8 +71,10 @@ class Evidence:
         value = leaf.value
         if not isinstance(value, str) or not leaf.is_whole:
             return False
-        is_echo = leaf.span is not None and len(value) >= _ECHO * len(self.chunk.text)
-        return not is_echo and (len(value.split()) > _BRIEF_WORDS or len(value.encode()) > _BRIEF_BYTES)
+        return not self._is_echo(leaf) and (len(value.split()) > _BRIEF_WORDS or len(value.encode()) > _BRIEF_BYTES)
+
+    def _is_echo(self, leaf: Leaf) -> bool:
+        return leaf.span is not None and leaf.span.end - leaf.span.start >= _ECHO * len(self.chunk.text)
 
     def doubts(self, tree: Tree, shape: Shape, path: Path = ()) -> Iterator[Path]:
         """The unsupported fields and list items that the schema can do without. A list is emptied if it can be."""
@@ -96,10 +98,10 @@ class Evidence:
             return True
         if isinstance(tree, Leaf):
             if tree.habit is not None:
-                return tree.probability >= max(self.threshold, tree.habit + _OVER_HABIT)
+                return tree.probability >= max(self.threshold, tree.habit + _OVER_HABIT, SHARED * follows_invention)
             if follows_invention and tree.span is None:
                 return self.is_prose(tree)
-            return self._supports_item(tree) if is_item else self.supports(tree)
+            return self._supports_item(tree, follows_invention) if is_item else self.supports(tree)
         if isinstance(tree, list):
             return any(self._holds_up(item, True, index > 0) for index, item in enumerate(tree))
         contents = [leaf for _, leaf in leaves(tree) if not is_blank(leaf)]
@@ -111,13 +113,13 @@ class Evidence:
             if leaf.span is not None or self.is_prose(leaf) or not (index or follows_invention)
         )
 
-    def _supports_item(self, leaf: Leaf) -> bool:
-        if leaf.span is not None and not leaf.is_choice and leaf.probability < SHARED:
+    def _supports_item(self, leaf: Leaf, follows_invention: bool) -> bool:
+        if leaf.span is not None and not leaf.is_choice and (leaf.probability < SHARED or follows_invention):
             places = self.chunk.occurrences(leaf.value)
             if all(self.claims.get(span, 0.0) > leaf.probability for span in places):
                 return False
         # The other items of a list could have come in its place, so each has less of the probability.
-        least = self.threshold**2 if leaf.span else self.threshold
+        least = self.threshold**2 if leaf.span and not self._is_echo(leaf) else self.threshold
         return self.supports(leaf) or (leaf.probability >= least and not is_blank(leaf))
 
 

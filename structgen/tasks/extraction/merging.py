@@ -38,12 +38,14 @@ class Merger:
         unmatched = list(range(reach, len(old)))
         known: set[str] | None = None
         for item in new:
-            twin = next((index for index in unmatched if self._is_repeat(old[index], item)), None)
+            spans = _spans(item)
+            candidates = unmatched if any(span.start < self._previous.end for span in spans) else []
+            twin = next((index for index in candidates if self._is_repeat(old[index], item)), None)
             if twin is not None:
                 unmatched.remove(twin)
                 items[twin] = self._joined(old[twin], item, item_shape)
                 continue
-            if shape.is_set or not _spans(item):
+            if shape.is_set or not spans:
                 # With no place in the text to tell them apart, equal items from two chunks are one fact.
                 known = {_identity(earlier) for earlier in old} if known is None else known
                 if _identity(item) in known:

@@ -42,10 +42,13 @@ class Shape:
     def requires(self, key: str) -> bool:
         return any(isinstance(names := schema.get("required"), list) and key in names for schema in self._schemas)
 
-    @cached_property
-    def formats(self) -> set[str]:
-        """A time is a time whether or not it needs a zone."""
-        return {schema["format"].removeprefix("iso-") for schema in self._schemas if "format" in schema}
+    @property
+    def is_date(self) -> bool:
+        return any(schema.get("format") in ("date", "date-time", "iso-date-time") for schema in self._schemas)
+
+    @property
+    def is_time(self) -> bool:
+        return any(schema.get("format") in ("time", "iso-time") for schema in self._schemas)
 
     @property
     def has_pattern(self) -> bool:

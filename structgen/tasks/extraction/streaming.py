@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from structgen.runtime import Chunk, Completion, Usage
+from structgen.runtime import Chunk
 from structgen.tasks.extraction.answers import Answer
 from structgen.tasks.extraction.evidence import Evidence, may_be_recited, without
 from structgen.tasks.extraction.partials import REJECTED, Typist
@@ -14,10 +14,11 @@ from structgen.tasks.extraction.pipeline import extraction
 from structgen.tasks.extraction.plan import Plan
 from structgen.tasks.extraction.results import Extraction, Path
 from structgen.tasks.extraction.steps import Task, Wait
-from structgen.tasks.extraction.trees import Leaf, Tree, data_of, grown
-from structgen.tasks.generation.partial import PartialJson
+from structgen.tasks.extraction.trees import Leaf, Tree, data_of
 
 T = TypeVar("T")
+
+_LEAVES_A_TOKEN = 24
 
 
 class Item(NamedTuple):
@@ -65,30 +66,30 @@ class _Reader:
     """Follows one answer, and holds back whatever may yet be left out as unsupported."""
 
     def __init__(self, answer: Answer, evidence: Evidence) -> None:
-        self._answer, self._shape, self._evidence = answer, answer.plan.shape, evidence
-        self._parser = PartialJson()
-        self._chunks: list[Chunk] = []
-        self.leaves: dict[Path, Leaf] = {}
-        self._closed: set[Path] = set()
+        self._shape, self._evidence, self._reading = answer.plan.shape, evidence, answer.reading()
+        self._unshown = 0
 
-    def feed(self, chunk: Chunk) -> tuple[Any, set[Path]] | None:
+    def feed(self, chunk: Chunk) -> bool:
+        """Whether an update is due. Each walks the whole value, so they grow rarer as the value grows."""
+        self._reading.feed(chunk.text, chunk.tokens)
+        self._unshown += len(chunk.tokens)
+        return self._unshown > len(self._reading.leaves) // _LEAVES_A_TOKEN
+
+    def state(self) -> tuple[Any, set[Path]] | None:
         """The data so far, and the paths of its finished values; None once they can be judged only at the end."""
-        self._chunks.append(chunk)
-        self._parser.feed(chunk.text)
-        if closed := self._parser.finished:
-            text = "".join(chunk.text for chunk in self._chunks)
-            tokens = tuple(token for chunk in self._chunks for token in chunk.tokens)
-            self.leaves = dict(self._answer.leaves(Completion(text, tokens, "length", Usage())))
-            self._closed.update(path for path, _ in closed if path)
-        if any(starmap(may_be_recited, self.leaves.items())):
+        self._unshown = 0
+        if any(starmap(may_be_recited, self._reading.leaves.items())):
             return None
-        tree = grown(self._parser.value, self.leaves)
+        tree = self._reading.tree
         doubts = set(self._evidence.doubts(tree, self._shape))
         return data_of(without(tree, doubts, self._shape)), set(self._finished(tree, doubts, (), ()))
 
+    def close(self) -> None:
+        self._evidence.claim(self._reading.leaves.values())
+
     def _finished(self, tree: Tree, doubts: set[Path], written: Path, shown: Path) -> Iterator[Path]:
         """The items of a list move up as others are left out."""
-        if written in self._closed:
+        if written and written in self._reading.closed:
             yield shown
         if not isinstance(tree, Leaf):
             children = tree.items() if isinstance(tree, dict) else enumerate(tree)
@@ -112,8 +113,9 @@ class _Progress:
         """An item was rejected, so it and those after it will be written again."""
 
     def begin(self, wait: Wait) -> Iterator[Update[Any]]:
-        if self._reader is not None and self._evidence is not None:
-            self._evidence.claim(self._reader.leaves.values())
+        if self._reader is not None:
+            yield from self._shown(self._reader)
+            self._reader.close()
         self._reader = None
         if wait.live is not None:
             self._evidence = self._evidence or Evidence(wait.live.chunk, self._plan.settings.threshold)
@@ -126,7 +128,11 @@ class _Progress:
             yield self._update([(path, item) for path, item in _items(self._data) if path in settled])
 
     def feed(self, chunk: Chunk) -> Iterator[Update[Any]]:
-        if self._reader is None or (state := self._reader.feed(chunk)) is None:
+        if self._reader is not None and self._reader.feed(chunk):
+            yield from self._shown(self._reader)
+
+    def _shown(self, reader: _Reader) -> Iterator[Update[Any]]:
+        if (state := reader.state()) is None:
             return
         data, finished = state
         if isinstance(data, dict) and isinstance(self._earlier, dict):
