@@ -16,10 +16,8 @@ STANDARD_INPUT = Path("-")
 
 def show(text: str, *, end: str = "\n") -> None:
     """Write a result: exactly, in UTF-8, to a pipe or a file, and with control characters spelt out to a terminal."""
-    if sys.stdout.isatty():
-        typer.echo(printable(text + end), nl=False)
-    else:
-        typer.echo((text + end).encode(errors="backslashreplace"), nl=False)
+    shown, encoding = (printable(text + end), sys.stdout.encoding) if sys.stdout.isatty() else (text + end, "utf-8")
+    typer.echo(shown.encode(encoding, "backslashreplace"), nl=False)
 
 
 def say(text: str, colour: str | None = None, *, end: str = "\n") -> None:

@@ -30,6 +30,9 @@ def typed_turns() -> Iterator[str]:
         except KeyboardInterrupt:  # Pressed just too late to stop an answer, it must not cost the conversation.
             say(f"\n{INSTRUCTIONS}")
             continue
+        except UnicodeDecodeError as error:
+            say(f"error: that line is not {error.encoding} text", "red")
+            continue
         if text in (None, _EXIT):
             return
         if text != RESET and re.fullmatch(r"/[\w?]+", text):

@@ -7,11 +7,11 @@ import sys
 import pexpect
 
 
-def started(*arguments):
-    settings = {"TERM": "xterm", "INPUTRC": os.devnull}
+def started(*arguments, encoding="utf-8"):
+    settings = {"TERM": "xterm", "INPUTRC": os.devnull, "PYTHONIOENCODING": encoding}
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | settings
     command = ["-m", "structgen", *map(str, arguments)]
-    return pexpect.spawn(sys.executable, command, env=environment, encoding="utf-8", timeout=120)
+    return pexpect.spawn(sys.executable, command, env=environment, encoding=encoding, timeout=120)
 
 
 def until_prompt(terminal):
@@ -45,6 +45,11 @@ def test_a_conversation_outlasts_ctrl_c_and_errors(model_path):
         terminal.sendeof()
         assert "Traceback" not in terminal.read()
     assert terminal.exitstatus == 0
+
+
+def test_what_a_terminal_cannot_show_is_spelt_out():
+    with started("sample", "--regex", r"\xe9\u65e5", "-n", 1, encoding="latin-1") as terminal:
+        assert terminal.read() == "é\\u65e5\r\n"
 
 
 ENDLESS = ("--threads", 1, "--regex", r"Begun\x1b[a-z ]{5000}")
