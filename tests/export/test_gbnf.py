@@ -121,6 +121,7 @@ def test_random_grammars_match_their_brute_force_language(seed):
         ('"a"', "line 1, column 1", "expected a rule"),
         ("root ::= a, b", "line 1, column 11", "unexpected ','"),
         ("root ::= <[9-2]>", "line 1, column 10", "runs backward"),
+        ("root ::= <a\0>", "line 1, column 10", "a token is written"),
         ("root ::= <[x]>", "line 1, column 10", "token ids are written"),
         ("root ::= <[4294967296]>", "line 1, column 10", "too large"),
         ('root ::= !"a"', "line 1, column 10", "a token is written"),

@@ -21,7 +21,7 @@ _BRACES = re.compile(r"\{(?:[\d,\s]+|#[^\r\n]*)*+\}?")
 _COMMENT_OR_SPACE = re.compile(r"#[^\r\n]*|(?<!\d)\s+|\s+(?![\s\d])")
 _TOKEN_IDS = re.compile(r"<\[([^\]>\r\n]*)\]>")
 _ID_RANGE = re.compile(r"\s*(\d{1,30})\s*(?:-\s*(\d{1,30})\s*)?", re.ASCII)
-_TOKEN_TEXT = re.compile(r"<[^>\r\n]*>")
+_TOKEN_TEXT = re.compile(r"<[^>\r\n\0]*>")
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _STOCK_NESTING = 256
 """llama.cpp loads this many groups inside one another."""
