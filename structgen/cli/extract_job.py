@@ -15,7 +15,8 @@ from structgen.cli.terminal import say
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import JsonSchema
 from structgen.tasks.extraction import Extraction, Extractor, Failure
-from structgen.tasks.extraction.files.inputs import STANDARD_INPUT, Document, Inputs
+from structgen.tasks.extraction.files.documents import Document
+from structgen.tasks.extraction.files.inputs import STANDARD_INPUT, Inputs
 from structgen.tasks.extraction.files.job import BatchJob
 from structgen.tasks.extraction.files.layouts import Csv, JsonLines, Layout, json_line
 from structgen.tasks.extraction.files.saving import is_review, save, save_review

@@ -123,6 +123,16 @@ def test_a_bad_row_spoils_only_itself(tmp_path):
         assert [*documents][-1].source.endswith(line)
 
 
+def test_a_row_that_holds_the_columns_name_is_not_the_header(tmp_path):
+    path = write(tmp_path / "a.csv", "text\none\ntwo;text\nthree\n")
+    assert [document.text for document in Inputs([path], "text")] == ["one", "two;text", "three"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "UTF8"])
+def test_a_byte_order_mark_is_no_part_of_the_text(tmp_path, encoding):
+    assert [one.text for one in Inputs([write(tmp_path / "a.txt", "\ufeffone")], encoding=encoding)] == ["one"]
+
+
 def test_other_encodings_and_long_cells(tmp_path):
     path = write(tmp_path / "a.csv", f"text\n{'é' * 200_000}\n".encode("utf-16"))
     assert [len(document.text) for document in Inputs([path], "text", encoding="utf-16")] == [200_000]

@@ -15,7 +15,8 @@ from tqdm import tqdm
 from structgen.errors import UsageError
 from structgen.frontends.json_schema import JsonSchema
 from structgen.tasks.extraction.extractor import Extractor
-from structgen.tasks.extraction.files.inputs import Document, Inputs
+from structgen.tasks.extraction.files.documents import Document
+from structgen.tasks.extraction.files.inputs import Inputs
 from structgen.tasks.extraction.files.journal import Journal
 from structgen.tasks.extraction.files.layouts import Layout, Record
 from structgen.tasks.extraction.files.saving import save_review

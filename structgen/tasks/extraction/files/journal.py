@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from structgen.errors import UsageError
-from structgen.tasks.extraction.files.inputs import Document
+from structgen.tasks.extraction.files.documents import Document
 from structgen.tasks.extraction.files.layouts import Layout, Record
 
 _ADVICE = "name another output, or replace it with --overwrite"

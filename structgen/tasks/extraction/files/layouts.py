@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from structgen.tasks.extraction.files.inputs import allow_long_cells
+from structgen.tasks.extraction.files.tables import allow_long_cells
 
 Record: TypeAlias = Mapping[str, Any]
 """`source`, then some of `input`, `value`, `error` and `details`, and last `digest`."""
