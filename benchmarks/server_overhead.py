@@ -1,13 +1,15 @@
-"""What the server adds to the library's time, and what a slow schema costs the requests beside it."""
+"""What the server adds to the library's time. Both get the same requests in turn, and neither has seen them before."""
 
 import argparse
 import json
-import threading
+import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from server_process import Server
 
-from structgen import Model
+from structgen import Grammar, Model
 
 SUBJECTS = ["baker", "pilot", "nurse", "farmer", "poet", "judge", "diver", "tailor"]
 PERSON = {
@@ -15,68 +17,66 @@ PERSON = {
     "properties": {"name": {"type": "string"}, "age": {"type": "integer"}, "city": {"type": "string"}},
     "required": ["name", "age", "city"],
 }
+GRAMMAR = Grammar.from_json_schema(PERSON, generation=True)
+"""In the server's JSON layout, so that both write the same tokens."""
+MODES = {"whole": (False, 1), "streamed": (True, 1), "8 at once": (False, 8)}
 
 
 def question(number):
     return [{"role": "user", "content": f"Invent person {number}, a {SUBJECTS[number % len(SUBJECTS)]}."}]
 
 
-def timed(function, *arguments, **keywords):
-    began = time.perf_counter()
-    function(*arguments, **keywords)
-    return time.perf_counter() - began
+def from_library(model, stream, number):
+    replies = model.stream_chat(question(number), output=GRAMMAR)
+    for _ in replies if stream else ():
+        pass
+    return replies.reply.content
 
 
-def ask(server, number, stream=False):
+def from_server(server, stream, number):
     status, text = server.send({"messages": question(number), "json_schema": PERSON, "stream": stream})
     assert status == 200, text
+    if not stream:
+        return json.loads(text)["choices"][0]["message"]["content"]
+    deltas = [json.loads(line[6:])["choices"][0]["delta"] for line in text.split("\n\n")[:-2]]
+    return "".join(delta.get("content", "") for delta in deltas)
 
 
-def beside_slow_schemas(server, numbers):
-    """The seconds of ordinary requests while another client keeps the server compiling, and those of each compile."""
-    finished, compiles = threading.Event(), []
-
-    def compile_schemas():
-        for round_ in range(1000):
-            schema = {"enum": [f"{round_} {choice}" for choice in range(20_000)]}
-            # One token is too few, so the request is refused once its schema has been compiled.
-            body = json.dumps({"messages": question(0), "json_schema": schema, "max_tokens": 1})
-            compiles.append(timed(server.send, body))
-            if finished.is_set():
-                return
-
-    (thread := threading.Thread(target=compile_schemas)).start()
-    try:
-        return sum(timed(ask, server, number) for number in numbers), compiles
-    finally:
-        finished.set()
-        thread.join()
+def compare(library, served, batches):
+    """The two take turns to go first, so that neither gains by its place."""
+    seconds, answers = {library: [], served: []}, {library: [], served: []}
+    with ThreadPoolExecutor(len(batches[0])) as clients:
+        for turn, batch in enumerate(batches):
+            for ask in (library, served) if turn % 2 else (served, library):
+                began = time.perf_counter()
+                answers[ask] += clients.map(ask, batch)
+                seconds[ask].append(time.perf_counter() - began)
+    own = statistics.mean(seconds[library])
+    added = [theirs - ours for ours, theirs in zip(seconds[library], seconds[served], strict=True)]
+    margin = 2 * statistics.stdev(added) / len(added) ** 0.5
+    same = sum(map(str.__eq__, answers[library], answers[served]))
+    return (
+        f"library {own * 1000:7.1f} ms, server {statistics.mean(seconds[served]) * 1000:7.1f} ms: "
+        f"{statistics.mean(added) / own:+.1%} ± {margin / own:.1%}; {same} of {len(answers[served])} answers the same"
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="The margin is two standard errors.")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--requests", type=int, default=32)
+    parser.add_argument("--requests", type=int, default=64, help="for each row; at least 16")
     args = parser.parse_args()
 
-    server, count = Server(args.model, args.threads), args.requests
-    try:
-        with Model(args.model, threads=args.threads) as model:
-            ask(server, -1)
-            model.chat(question(-1), output=PERSON)
-            for first, stream in ((0, False), (count, True)):
-                library = served = 0.0
-                for number in range(first, first + count):
-                    library += timed(model.chat, question(number), output=PERSON)
-                    served += timed(ask, server, number, stream)
-                figures = f"library {library / count * 1000:.1f} ms, server {served / count * 1000:.1f} ms"
-                print(f"{'streamed' if stream else 'whole':9}{figures}: {served / library - 1:+.1%}")
-        slowed, compiles = beside_slow_schemas(server, range(2 * count, 2 * count + 8))
-        each = sum(compiles) / len(compiles)
-        print(f"beside schemas that take {each * 1000:.0f} ms each to compile: {slowed / 8 * 1000:.1f} ms")
-    finally:
-        server.stop()
+    with Server(args.model, args.threads) as server, Model(args.model, threads=args.threads) as model:
+        for number in range(-4, 0):  # Each scheduler learns what its passes cost.
+            from_server(server, False, number)
+            from_library(model, False, number)
+        for row, (mode, (stream, size)) in enumerate(MODES.items()):
+            numbers = range(row * args.requests, (row + 1) * args.requests)
+            batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
+            library, served = partial(from_library, model, stream), partial(from_server, server, stream)
+            print(f"{mode:10}", compare(library, served, batches), flush=True)
 
 
 if __name__ == "__main__":
