@@ -74,7 +74,7 @@ def checked_tokens(name: str, tokens: Sequence[int], vocabulary_size: int) -> li
     """The tokens as a list of ints. llama.cpp would abort on an id that is out of range."""
     if isinstance(tokens, bytes) or not isinstance(tokens, Sequence | np.ndarray):
         raise UsageError(f"{name} must be a list of token ids, not {type(tokens).__name__}")
-    if not all(issubclass(kind, Integral) and kind is not bool for kind in set(map(type, tokens))):
+    if bool in (kinds := set(map(type, tokens))) or not all(issubclass(kind, Integral) for kind in kinds):
         raise UsageError(f"{name} must hold token ids")
     checked = list(map(int, tokens))
     for token in (min(checked, default=0), max(checked, default=0)):

@@ -1,6 +1,8 @@
 import pytest
 from pydantic import BaseModel, Field
 
+from structgen.errors import LimitError
+from structgen.limits import LIMITS
 from structgen.tasks.generation.key_guesses import KeyGuesses
 from structgen.tasks.generation.schema_prompt import describe_schema
 
@@ -44,3 +46,12 @@ def test_the_next_key_is_guessed_first():
     assert list(guesses(b'{"a":{"inner":1},"')) == [b'bee":', b'bat":', b'a":', b'inner":']
     assert list(guesses(b'{"ba')) == [b't":']
     assert next(guesses(b'{"bat')) == b'":"'
+
+
+def test_an_outline_that_doubles_at_every_level_is_refused(monkeypatch):
+    monkeypatch.setattr(LIMITS, "compile_work", 10_000)
+    schema = {"type": "string"}
+    for _ in range(60):
+        schema = {"properties": {"a": schema, "b": schema}}
+    with pytest.raises(LimitError, match="show_schema"):
+        describe_schema(schema)

@@ -2,10 +2,14 @@
 
 import json
 import re
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from structgen.limits import Budget
+
+_STEPS_FOR_A_PART = 8
 _DEEPEST = 24
 _LONGEST_CHOICE = 40
 _PLAIN_KEY = re.compile(r"[\w$@-]+")
@@ -42,13 +46,16 @@ def describe_schema(schema: Mapping[str, Any] | bool) -> str:
 class _Outline:
     def __init__(self, root: Any) -> None:
         self._root = root
-        self._uses: dict[str, int] = {}
-        self._named: list[str] = []
+        self._uses: Counter[str] = Counter()
+        self._named: set[str] = set()
+        self._undefined: deque[str] = deque()
+        self._budget = Budget()
 
     def text(self) -> str:
         self._count_references()
         lines = [self._described(self._root, 0)]
-        for reference in self._named:  # It grows as definitions name others.
+        while self._undefined:
+            reference = self._undefined.popleft()
             lines.append(f"{_name(reference)} = {self._described(self._target(reference), 0)}")
         return "\n".join(lines)
 
@@ -59,7 +66,7 @@ class _Outline:
             if isinstance(part, dict | list) and id(part) not in seen:
                 seen.add(id(part))
                 if isinstance(part, dict) and isinstance(reference := part.get("$ref"), str):
-                    self._uses[reference] = self._uses.get(reference, 0) + 1
+                    self._uses[reference] += 1
                 unvisited += part.values() if isinstance(part, dict) else part
 
     def _target(self, reference: str) -> Any:
@@ -77,6 +84,8 @@ class _Outline:
     def _described(self, schema: Any, depth: int, name: str = "") -> str:
         if not isinstance(schema, Mapping) or depth > _DEEPEST:
             return "any"
+        # A dict that is shared between parts is spelt out at each, which can double the text at every level.
+        self._budget.spend(_STEPS_FOR_A_PART, "the schema's outline, which show_schema=False leaves out,")
         notes = [
             form.format(schema[key]) for key, form in _BOUNDS.items() if not isinstance(schema.get(key, True), bool)
         ]
@@ -102,10 +111,11 @@ class _Outline:
     def _reference(self, reference: str, depth: int) -> str:
         if reference == "#":
             return "the same as the whole"
-        if self._uses.get(reference) == 1:
+        if self._uses[reference] == 1:
             return self._described(self._target(reference), depth)
         if reference not in self._named:
-            self._named.append(reference)
+            self._named.add(reference)
+            self._undefined.append(reference)
         return _name(reference)
 
     def _of_type(self, name: Any, schema: Mapping[str, Any], depth: int) -> str:
