@@ -24,6 +24,8 @@ _OPENERS = (b"{", b"[")
 _BEFORE_A_VALUE = (b"", b",", b":", *_OPENERS)
 _CLOSERS = (b"}", b"]")
 _DIGITS = tuple(b"%d" % digit for digit in range(10))
+_DIGIT_JOINERS = (b"-", b"_", b"/", b":")
+"""More digits follow these, as in 555-1234, so they do not end a number."""
 
 
 def fold_forbidden(logits: Logits, raw: Logits, matcher: Matcher, vocabulary: TokenTable, after: Sequence[int]) -> None:
@@ -88,7 +90,9 @@ class _Place:
             return self._items if piece.isspace() and self._last in _OPENERS else []
         if piece.isspace() or piece.lstrip().startswith(_CLOSERS):
             return self._beginning_with(self._closers or self._commas)
-        if piece.lstrip().startswith(b",") or (self._last.isdigit() and not piece[:1].isdigit()):
+        if piece.lstrip().startswith(b","):
+            return self._beginning_with(self._brackets)
+        if self._last.isdigit() and not piece.startswith((*_DIGITS, *_DIGIT_JOINERS)):
             return self._beginning_with(self._closers + self._commas)
         return []
 

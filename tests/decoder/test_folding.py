@@ -88,6 +88,11 @@ def test_nothing_moves_inside_text(grammar, written, wish):
     assert folded(grammar, written, {wish: 10, b"y": 5})[b"y"] > 0.99
 
 
+@pytest.mark.parametrize("wish", [b"-", b","])
+def test_a_mark_between_digits_does_not_end_the_text(wish):
+    assert folded(Grammar.from_regex(r"\d+"), b"555", {wish: 10, b"1": 5})[b"1"] > 0.99
+
+
 def test_the_loop_folds_unless_switched_off(rig, tiny_vocabulary):
     row = np.zeros(len(tiny_vocabulary), np.float32)
     row[[ord("\n"), ord("0")]] = 20, 10
