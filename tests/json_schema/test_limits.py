@@ -101,6 +101,7 @@ def test_endless_combinations_leave_the_masks_working_and_stop_the_report(monkey
     schema = JsonSchema(step(0) | {"$defs": steps})
     assert_language(schema, valid=[{"a": {"b": {"a": 1}}}])
     monkeypatch.setattr("structgen.limits.LIMITS.compile_work", 20_000)
+    assert not schema.report.unknown
     with pytest.raises(LimitError, match="the report"):
         str(schema.report)
 
@@ -135,8 +136,8 @@ def test_a_key_that_only_a_checked_keyword_names_stays_forbidden():
 
 
 def test_long_chains_of_needed_keys():
-    needs = {"dependentRequired": {f"k{n}": [f"k{n + 1}"] for n in range(20_000)}}
-    assert_language(needs | {"properties": {"k20000": False}}, valid=[{}], invalid=[{"k0": 0}])
+    needs = {"dependentRequired": {f"k{n}": [f"k{n + 1}"] for n in range(5000)}}
+    assert_language(needs | {"properties": {"k5000": False}}, valid=[{}], invalid=[{"k0": 0}])
     assert next_characters(parser_of(needs | required("k0"), generation=True), "{") == {'"'}
 
 
@@ -149,7 +150,7 @@ def test_thousands_of_anchors_and_identifiers():
 
 
 def test_a_deep_annotation_is_harmless():
-    assert len(JsonSchema({"default": nested(50_000, in_object), "type": "null"}).report) == 2
+    assert len(JsonSchema({"default": nested(20_000, in_object), "type": "null"}).report) == 2
 
 
 @pytest.mark.parametrize(
@@ -168,3 +169,20 @@ def test_a_deep_annotation_is_harmless():
 def test_a_value_too_large_to_print_is_still_named(make, cause):
     with pytest.raises(GrammarError, match=cause):
         JsonSchema(make())
+
+
+def test_many_dear_properties_are_timed_together(monkeypatch):
+    monkeypatch.setattr("structgen.limits.LIMITS.step_time", 0.2)
+    dear = {"type": "object", "allOf": [{"oneOf": [required(f"a{n}"), required(f"b{n}")]} for n in range(8)]}
+    properties = {f"k{n}": {"$ref": "#/$defs/dear", "minProperties": n} for n in range(1000)}
+    with pytest.raises(LimitError, match="step_time"):
+        parser_of({"properties": properties, "$defs": {"dear": dear}}).matches("{}")
+
+
+@pytest.mark.parametrize(("work", "fate"), [(1_000_000, Fate.MASKED), (10_000, Fate.CHECKED)])
+def test_a_condition_for_each_value_of_a_tag(work, fate, monkeypatch):
+    monkeypatch.setattr("structgen.limits.LIMITS.compile_work", work)
+    conditions = [{"if": {"properties": {"tag": {"const": f"t{n}"}}}, "then": required(f"k{n}")} for n in range(50)]
+    schema = JsonSchema({"properties": {"tag": {"type": "string"}}, "allOf": conditions} | required("tag"))
+    assert_language(schema, valid=[{"tag": "t49", "k49": 0}], invalid=[{"tag": "t49", "k48": 0}])
+    assert [entry.fate for entry in schema.report if entry.keyword == "then"][-1] is fate

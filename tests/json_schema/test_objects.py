@@ -106,3 +106,15 @@ def test_property_names_in_the_regex_format_are_checked():
 
 def test_a_constant_object_evaluates_nothing():
     assert_language({"enum": [{"a": 1}, {}], "unevaluatedProperties": False}, valid=[{}], invalid=[{"a": 1}])
+
+
+@pytest.mark.parametrize("generation", [False, True])
+def test_min_properties_over_pattern_keys_is_completed(generation):
+    schema = {
+        "type": "object",
+        "minProperties": 3,
+        "patternProperties": {"^a": {"$ref": "#"}, "b$": {"minProperties": 2}, "[0-9]": {"type": "integer"}},
+        "propertyNames": {"pattern": "^[a-c0-9]+$"},
+    }
+    parser, chance = parser_of(schema, generation=generation), random.Random(0)
+    assert all(judge(schema)(json.loads(random_text(parser, chance))) for _ in range(20))

@@ -174,7 +174,8 @@ class _UniqueItems(_Items):
     def _unseen(self, item: Subschema, seen: list[Json]) -> Node:
         lowering = self.lowering.for_one_use()
         unseen = lowering.algebra.both(item, other_than(seen))
-        return lowering.value(unseen, self.name) if lowering.holds(unseen) else NEVER
+        with lowering.algebra.work.job():
+            return lowering.value(unseen, self.name) if lowering.holds(unseen) else NEVER
 
     def _worth_masking(self, item: Subschema, seen: _Seen) -> list[Json]:
         """Objects need no masks if one more key can always set them apart."""

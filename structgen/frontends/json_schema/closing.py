@@ -16,9 +16,11 @@ from structgen.frontends.json_schema.shapes import (
 )
 from structgen.frontends.json_schema.unseen import masks_every_repeat
 from structgen.frontends.json_schema.violations import REPEATS_AN_ITEM
-from structgen.limits import Budget
+from structgen.limits import LIMITS, Budget
 
-_COMBINATION = 10
+_NORMALISATIONS = 4
+"""The report may cost as much as so many of the dearest."""
+_COMBINATION = 20
 """What a combination of subschemas costs besides its normalisation, in the budget's elementary steps."""
 
 
@@ -29,12 +31,12 @@ def checked_keywords(root: Subschema) -> set[tuple[int, str]]:
     nodes, seen = [root], {root}
     for node in nodes:
         steps = algebra.work.steps
-        with algebra.work.job():
+        with algebra.work.job(more_time=LIMITS.step_time):
             shapes = algebra.shapes(node)
             children = dict.fromkeys([child for shape in shapes for child in _children(algebra, shape)])
             words = {_unmasked_keyword(algebra, shape) for shape in shapes} - {""}
-        if node.raw is None:  # the source bounds its own subschemas, but not their combinations
-            budget.spend(_COMBINATION + algebra.work.steps - steps, "the report")
+        # The source bounds the number of its own subschemas, but not that of their combinations.
+        budget.spend((algebra.work.steps - steps) // _NORMALISATIONS + _COMBINATION * (node.raw is None), "the report")
         nodes += [child for child in children if child not in seen]
         seen.update(children)
         found.update((id(part.raw), word) for word in words for part in node.with_parts())

@@ -8,6 +8,8 @@ class Combiner:
     def __init__(self) -> None:
         self._conjunctions: dict[frozenset[Subschema], Subschema] = {}
         self._conjuncts: dict[Subschema, tuple[Subschema, ...]] = {}
+        self.halves: dict[Subschema, tuple[Subschema, Subschema]] = {}
+        """What each conjunction was first made of."""
         self._disjunctions: dict[tuple[Subschema, ...], Subschema] = {}
         self._negations = {ANYTHING: IMPOSSIBLE, IMPOSSIBLE: ANYTHING}
 
@@ -26,7 +28,7 @@ class Combiner:
             if any([part.negated in key for part in parts]):  # noqa: C419
                 return IMPOSSIBLE
             node = self._conjunctions[key] = derived(kinds=kinds, all_of=parts)
-            self._conjuncts[node] = parts
+            self._conjuncts[node], self.halves[node] = parts, (left, right)
         return node
 
     def either(self, *parts: Subschema) -> Subschema:

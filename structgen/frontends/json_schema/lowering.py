@@ -85,10 +85,9 @@ class Lowering:
 
     @cython.ccall
     def holds(self, node: Subschema) -> cython.bint:
-        if node.plain and not self.has_span:
-            return True
-        with self.algebra.work.job():
-            return self.satisfiability.holds(node)
+        if not node.kinds:
+            return False
+        return (node.plain and not self.has_span) or self.satisfiability.holds(node)
 
     @cython.ccall
     def value(self, node: Subschema, name: str) -> Node:
@@ -161,7 +160,7 @@ class Lowering:
                 members.append(Member(spelling, self.member_value(value, key), key in required))
         other: Subschema = shape.rules[0].value if shape.rules else ANYTHING
         extras = []
-        if other.kinds and (shape.rules or style.undeclared_keys or not shape.declares) and self.holds(other):
+        if (shape.rules or style.undeclared_keys or not shape.declares) and self.holds(other):
             keys = quoted(ANY_TEXT, excluded=any_of(shape.properties), all_escapes=not generation)
             extras.append(Extra(keys, self.member_value(other, name + "-value")))
         body = Members(members, extras, style.quote, style.comma_quote, 0, None, style.key_order)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import count
 
 from structgen.automata import Term, concat, machine, repeat, text, union
 from structgen.frontends.json_schema.digits import POINT, ZERO, optional
@@ -47,6 +48,11 @@ class _Remainders:
     def accepts(self, state: tuple[int, int]) -> bool:
         remainder, read = state
         return remainder * pow(10, self.places - max(read, 0), self.modulus) % self.modulus == 0
+
+    def least(self, state: tuple[int, int]) -> int:
+        """The digits that it takes to leave no remainder. Zeros that need not be written may cancel twos and fives."""
+        modulus = self.modulus // math.gcd(self.modulus, 10**self.places)
+        return next(digits for digits in count() if -state[0] * 10**digits % modulus < 10**digits)
 
     def moves(self, state: tuple[int, int]) -> Iterator[tuple[int, int, tuple[int, int] | Term]]:
         remainder, read = state

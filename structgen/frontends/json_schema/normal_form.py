@@ -81,6 +81,10 @@ class Normaliser(Combiner):
         return shapes
 
     def _normalise(self, node: Subschema) -> list[Shape]:
+        # A long series of conditions adds one part at a time to a tag.
+        earlier, added = self.halves.get(node, (node, node))
+        if earlier in self._known and all(shape.kind < ARRAY for shape in self._known[earlier]):
+            return list(dict.fromkeys([piece for shape in self._known[earlier] for piece in self.refine(shape, added)]))
         shapes: list[Shape] = []
         for kind, everything in UNCONSTRAINED.items():
             if kind & node.kinds:
@@ -228,8 +232,8 @@ class Normaliser(Combiner):
 
     def _attempt(self, shapes: list[Shape], step: Step, most_new: int) -> list[Shape] | None:
         is_outermost = self.work.allowed is None and bool(shapes) and shapes[0].kind >= ARRAY
-        if is_outermost:
-            self.work.begin_keyword()
+        if is_outermost and not self.work.begin_keyword():
+            return None
         try:
             return expand(shapes, step, most_new)
         except TooManyShapes:

@@ -50,6 +50,8 @@ def _members(lowering: Lowering, shape: ObjectShape, name: str) -> Node:
     cells = other_cells(algebra, shape, satisfiable, not style.undeclared_keys)
     if shape.declares and not style.undeclared_keys:
         values, cells = _declared_only(algebra, shape, values, cells)
+    if shape.low:  # a completion makes up the count from the first class, which must not lead back here
+        cells = sorted(cells, key=lambda cell: not _is_grounded(algebra, cell.value))
     required = set(required_names(shape))
     needs = _needed_places(shape, values) if shape.needs else {}
     members = [

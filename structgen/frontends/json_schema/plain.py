@@ -38,19 +38,31 @@ def is_plain(node: Subschema) -> cython.bint:
 
 @cython.cfunc
 def is_simple(node: Subschema) -> cython.bint:
-    """Whether a satisfiable subschema can be lowered without the algebra."""
+    """Whether a subschema can be lowered without the algebra."""
     if node.composite:
         return False
     kinds, members, items = node.kinds, node.object, node.array
-    if (
-        members is not None
-        and kinds & OBJECT
-        and not (members.is_simple and (kinds == OBJECT or _is_plain_object(members)))
-    ):
+    if members is not None and kinds & OBJECT and not (_has_evident_members(members) and _is_plain_object(members)):
         return False
     if items is not None and kinds & ARRAY:
-        return not (items.prefix or items.counts or items.unique) and (kinds == ARRAY or _is_plain_array(items))
+        is_uniform = not (items.prefix or items.counts or items.unique)
+        return is_uniform and (items.rest is None or _is_evident(items.rest)) and _is_plain_array(items)
     return True
+
+
+@cython.cfunc
+def _has_evident_members(shape: ObjectShape) -> cython.bint:
+    if not shape.is_simple or (shape.rules and not _is_evident(shape.rules[0].value)):
+        return False
+    for value in shape.properties.values():  # noqa: SIM110
+        if not _is_evident(value):
+            return False
+    return True
+
+
+@cython.cfunc
+def _is_evident(node: Subschema) -> cython.bint:
+    return node.plain or not node.kinds
 
 
 @cython.cfunc

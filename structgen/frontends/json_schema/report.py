@@ -1,13 +1,17 @@
 """What becomes of each keyword in a schema, and the table of all keywords for the manual."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
+from functools import cached_property
 from typing import NamedTuple
 
 from structgen.frontends.json_schema.faults import containers, path_of, pointer
 from structgen.frontends.json_schema.formats import FORMATS
 from structgen.frontends.json_schema.keywords import DRAFTS, KEYWORDS, Draft, Fate
 from structgen.frontends.json_schema.shapes import Json
+
+Checked = set[tuple[int, str]]
+"""The `id` of a subschema, and a keyword of it that the masks cannot foresee."""
 
 _COMPANIONS = {
     "nullable": ("type",),
@@ -28,13 +32,29 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-class Report(tuple[Entry, ...]):
-    """An entry for each keyword of each subschema in use. Printing it gives a table."""
+class Report:
+    """An entry for each keyword of each subschema in use. Iterate over it, or print it as a table."""
+
+    def __init__(self, entries: Iterable[tuple[int, Entry]], find_checked: Callable[[], Checked] = set) -> None:
+        """Each entry comes with the `id` of its subschema. Finding the checked ones is dear, so it waits."""
+        self._entries, self._find_checked = list(entries), find_checked
 
     @property
     def unknown(self) -> list[Entry]:
         """The keywords and formats that mean nothing here, such as misspelt ones."""
-        return [entry for entry in self if entry.fate is Fate.UNKNOWN]
+        return [entry for _, entry in self._entries if entry.fate is Fate.UNKNOWN]
+
+    @cached_property
+    def _checked(self) -> Checked:
+        return self._find_checked()
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        for subschema, entry in self._entries:
+            is_checked = entry.fate is Fate.MASKED and (subschema, entry.keyword) in self._checked
+            yield entry._replace(fate=Fate.CHECKED) if is_checked else entry
 
     def __str__(self) -> str:
         places = [f"{entry.pointer}{pointer([entry.keyword])}" for entry in self]
@@ -43,21 +63,15 @@ class Report(tuple[Entry, ...]):
         return "\n".join(row.rstrip() for row in rows)
 
 
-def make_report(documents: dict[str, Json], visited: dict[int, Draft], checked: set[tuple[int, str]]) -> Report:
-    """`visited` has the `id` of each subschema in use, and `checked` those with a keyword that masks cannot foresee."""
-    return Report(_entries(documents, visited, checked))
-
-
-def _entries(documents: dict[str, Json], visited: dict[int, Draft], checked: set[tuple[int, str]]) -> Iterator[Entry]:
+def list_entries(documents: dict[str, Json], visited: dict[int, Draft]) -> Iterator[tuple[int, Entry]]:
+    """`visited` has the `id` of each subschema in use."""
     for uri, document in documents.items():
         for trail, raw in containers(document):
             draft = visited.pop(id(raw), None)
             if draft is not None:
                 place = (f"{uri}#" if uri else "") + pointer(path_of(trail))
                 for word in raw:
-                    fate, note = _fate(raw, word, draft)
-                    is_checked = fate is Fate.MASKED and (id(raw), word) in checked
-                    yield Entry(place, str(word), Fate.CHECKED if is_checked else fate, note)
+                    yield id(raw), Entry(place, str(word), *_fate(raw, word, draft))
 
 
 def _fate(raw: Json, word: str, draft: Draft) -> tuple[Fate, str]:

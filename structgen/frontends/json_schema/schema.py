@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +18,13 @@ from structgen.frontends.json_schema.keywords import DRAFTS, UNDECLARED, Draft
 from structgen.frontends.json_schema.lowering import Lowering
 from structgen.frontends.json_schema.normal_form import Normaliser
 from structgen.frontends.json_schema.reader import Reader
-from structgen.frontends.json_schema.report import Report, make_report
+from structgen.frontends.json_schema.report import Report, list_entries
 from structgen.frontends.json_schema.satisfiability import Satisfiability
 from structgen.frontends.json_schema.shapes import Json, Subschema
 from structgen.frontends.json_schema.style import Style, Whitespace, choose_style
 from structgen.frontends.json_schema.validation import Problem, ValidationError, find_problems
 from structgen.ir import Node, Order
+from structgen.limits import LIMITS
 
 if TYPE_CHECKING:
     from referencing import Registry
@@ -119,8 +120,8 @@ class JsonSchema:
     def report(self) -> Report:
         visited: dict[int, Draft] = {}
         reader = Reader(self.source, self._reader.scope.draft, self._reader.registry, self._reader.base, visited)
-        checked = checked_keywords(reader.read())
-        return make_report(reader.resolver().documents, visited, checked)
+        find_checked = partial(checked_keywords, reader.read())
+        return Report(list_entries(reader.resolver().documents, visited), find_checked)
 
     def _validate(self, value: Json, text: str | None) -> None:
         try:
@@ -131,7 +132,7 @@ class JsonSchema:
             raise ValidationError(problems, text)
 
     def _require_value(self, root: Subschema, satisfiability: Satisfiability) -> None:
-        with satisfiability.algebra.work.job():
+        with satisfiability.algebra.work.job(more_time=LIMITS.step_time):  # it may cover the whole schema
             if satisfiability.holds(root):
                 return
             blamed, reason = satisfiability.explain(root)

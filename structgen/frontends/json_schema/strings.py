@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from structgen.automata import (
     ANY_CHAR,
+    ANY_TEXT,
     NOTHING,
     Term,
     any_of,
@@ -66,8 +67,10 @@ Assertions = tuple[tuple[str, bool], ...]
 @lru_cache(maxsize=2048)
 def _free_language(low: int, high: int, patterns: Assertions, formats: Assertions, generation: bool) -> Term:
     length = repeat(ANY_CHAR, low, None if high == UNBOUNDED else high)
-    # Without the length, an empty intersection shows in far fewer states.
-    return intersection(intersection(*_constraints(StringShape(low, high, patterns, formats), generation)), length)
+    terms = _constraints(StringShape(low, high, patterns, formats), generation)
+    # Without the terms that count characters, an empty intersection shows in far fewer states.
+    endless = intersection(*[term for term in terms if term.most >= ANY_TEXT.most])
+    return intersection(intersection(endless, *terms), length)
 
 
 def _constraints(shape: StringShape, generation: bool) -> list[Term]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
+from time import thread_time
 
 from structgen.frontends.json_schema.faults import too_deep
 from structgen.limits import LIMITS, check_time
@@ -33,11 +34,14 @@ class Work:
         self._jobs = 0
 
     @contextmanager
-    def job(self) -> Iterator[None]:
-        """Every use of the algebra is within one. No `Lazy` may be forced there."""
+    def job(self, more_time: float = 0) -> Iterator[None]:
+        """Every use of the algebra is within one. No `Lazy` may be forced there.
+
+        It may take `LIMITS.step_time`, and `more_time` seconds on top.
+        """
         with self._lock:
             if not self._jobs:
-                self._started = None
+                self._started = thread_time() + more_time if more_time else None
             self._jobs += 1
             try:
                 yield
@@ -49,9 +53,12 @@ class Work:
     def begin_normalisation(self) -> None:
         self._last_step = self.steps + LIMITS.compile_work
 
-    def begin_keyword(self) -> None:
-        """A keyword gets only a part of what is left, so that many dear ones never use it all up."""
-        self.allowed = self.steps + min(_MOST_WORK_PER_KEYWORD, (self._last_step - self.steps) // 4)
+    def begin_keyword(self) -> bool:
+        """Keywords share half of the steps, and each may take half of what is left. False if nothing is."""
+        spare = self._last_step - LIMITS.compile_work // 2 - self.steps
+        if spare > 0:
+            self.allowed = self.steps + min(_MOST_WORK_PER_KEYWORD, spare // 2)
+        return spare > 0
 
     def spend(self, steps: int) -> None:
         self.steps += steps
