@@ -2,7 +2,7 @@
 
 import pytest
 
-from structgen import Grammar, GrammarError, Matcher, Vocabulary
+from structgen import LIMITS, Grammar, GrammarError, Matcher, Vocabulary
 from structgen.errors import LimitError
 from tests.export.stock import END, THINK, Stock, byte_tokens, write_vocabulary
 
@@ -38,7 +38,9 @@ def assert_round_trip(tmp_path_factory):
             if len(walk) <= LONGEST_STOCK_WALK and len(gbnf) <= LONGEST_STOCK_GBNF and set(walk) <= PRINTABLE:
                 assert stock.accepts(gbnf, walk) == [may_end], (gbnf, walk)
 
-    yield check
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LIMITS, "step_time", 0.2)  # so that a walk of slow steps is not taken for a hang
+        yield check
     stock.close()
 
 
