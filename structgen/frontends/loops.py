@@ -4,18 +4,30 @@ from structgen.frontends.context_free import parts_of
 from structgen.ir import NEVER, SKIP, Choice, Node, Repeat, Rule, Sequence, choice, repeated, sequence
 from structgen.ir.graphs import bottom_up
 
+# Elimination can double the size of an expression with each rule, and the engine follows every path through it.
 _MOST_RULES = 16
-"""Elimination can double the size of an expression with each rule."""
+_MOST_GROWTH = 4
 
 _Equation = dict[Node, Node]
 """For each rule of the cycle, the text on the way to it; under SKIP, the text that leaves the cycle."""
 
 
 def as_repeats(cycle: list[Rule]) -> dict[Rule, Node] | None:
-    """For each rule, an equal body that uses none of the rules; None if they need real recursion."""
+    """For each rule, an equal body that uses none of them; None if that takes recursion or far more symbols."""
     if len(cycle) > _MOST_RULES:
         return None
-    return _Elimination(cycle, at_end=True).solve() or _Elimination(cycle, at_end=False).solve()
+    bodies = _Elimination(cycle, at_end=True).solve() or _Elimination(cycle, at_end=False).solve()
+    if bodies and max(_sizes(list(bodies.values()))) <= _MOST_GROWTH * sum(_sizes([rule.body for rule in cycle])):
+        return bodies
+    return None
+
+
+def _sizes(bodies: list[Node]) -> list[int]:
+    """How many symbols each has when written out."""
+    sizes: dict[Node, int] = {}
+    for node in bottom_up(bodies, parts_of):
+        sizes[node] = sum(sizes[part] for part in parts_of(node)) or 1
+    return [sizes[body] for body in bodies]
 
 
 class _Elimination:

@@ -208,6 +208,14 @@ def test_large_grammars_just_work(source, text):
     assert Grammar.from_lark(source).matches(text)
 
 
+def test_rules_that_all_lead_to_each_other_stay_rules():
+    ways = " | ".join(f"r{index} item" for index in range(16))
+    rules = "".join(f'r{index}: "{index}" | {ways}\n' for index in range(16))
+    grammar = Grammar.from_lark(f'start: r0\n{rules}item: "a" | "(" item ")"')
+    assert grammar.matches("7a(a)a((a))aa")
+    assert not grammar.matches("7a(aa)")
+
+
 @pytest.mark.parametrize(
     "source",
     [
