@@ -22,6 +22,7 @@ from structgen.limits import Budget
 Exits = frozenset[Boundary]
 _Place = tuple["_Fork", Hashable]
 _INLINED_DEPTH = 12
+_STEPS_PER_SYMBOL = 4
 
 
 class _Fork:
@@ -44,6 +45,7 @@ class Lowering:
         self._forks: dict[str, _Fork] = {}
         self._readings: dict[tuple[frozenset[Word], Boundary], int | None] = {}
         self._reading_numbers: dict[Hashable, int] = {}
+        self._partitions: dict[Hashable, dict[Hashable, Exits]] = {}
         self._variants: dict[Hashable, Node] = {}
         self._depth = 0
         self._pending: list[tuple[Rule, Boundary, Exits]] = []
@@ -53,9 +55,9 @@ class Lowering:
         possible = analysis.exits(start, analysis.openings)
         final = frozenset(end for end in possible if end.required.nullable and END_OF_TEXT not in end.barred)
         options = []
-        for openings in self._classes(analysis.openings, self._fork(start), final):
-            gap = self._speller.gap(self._productions.gap, analysis.lexicon.start, frozenset(openings))
-            options.append(sequence(gap, self._variant(start, openings[0], final)))
+        for openings in self._classes(analysis.openings, self._fork(start), final).values():
+            gap = self._speller.gap(self._productions.gap, analysis.lexicon.start, openings)
+            options.append(sequence(gap, self._variant(start, next(iter(openings)), final)))
         for rule, before, exits in self._pending:
             rule.body = self._body(rule, before, exits)
         root = Rule(start, choice(*options))
@@ -84,12 +86,16 @@ class Lowering:
         may_be_empty = bool(fork.bars) and not exits.isdisjoint(barring(frozenset([before]), fork.bars))
         return None if self._readings[key] is None and not may_be_empty else (self._readings[key], may_be_empty)
 
-    def _classes(self, boundaries: Exits, fork: _Fork, exits: Exits) -> list[list[Boundary]]:
-        self._budget.spend(1 + len(boundaries) // 4, on="building the lexer's demands into the rules")
-        classes = defaultdict(list)
-        for boundary in boundaries:
-            classes[self._behaviour(fork, boundary, exits)].append(boundary)
-        return [members for behaviour, members in classes.items() if behaviour is not None]
+    def _classes(self, boundaries: Exits, fork: _Fork, exits: Exits) -> dict[Hashable, Exits]:
+        """The boundaries after which the fork has any text, by behaviour."""
+        key = (boundaries, fork.first, fork.bars, exits if fork.bars else None)
+        if key not in self._partitions:
+            self._budget.spend(len(boundaries), on="telling the lexer's demands apart")
+            classes = defaultdict(list)
+            for boundary in boundaries:
+                classes[self._behaviour(fork, boundary, exits)].append(boundary)
+            self._partitions[key] = {kind: frozenset(alike) for kind, alike in classes.items() if kind is not None}
+        return self._partitions[key]
 
     def _variant(self, symbol: Symbol, before: Boundary, exits: Exits) -> Node:
         if isinstance(symbol, Barrier):
@@ -121,10 +127,11 @@ class Lowering:
         def onward(place: _Place) -> list[_Place]:
             boundary, steps[place] = members[place], []
             for symbol, fork in place[0].onward.items():
-                for alike in self._classes(self._analysis.exits(symbol, frozenset([boundary])), fork, exits):
-                    target = (fork, self._behaviour(fork, alike[0], exits))
-                    members.setdefault(target, alike[0])
-                    steps[place].append((self._variant(symbol, boundary, frozenset(alike)), target))
+                ends = self._analysis.exits(symbol, frozenset([boundary]))
+                for behaviour, alike in self._classes(ends, fork, exits).items():
+                    self._budget.spend(_STEPS_PER_SYMBOL, on="building the lexer's demands into the rules")
+                    members.setdefault((fork, behaviour), next(iter(alike)))
+                    steps[place].append((self._variant(symbol, boundary, alike), (fork, behaviour)))
             return [target for _, target in steps[place]]
 
         rests: dict[_Place, Node] = {}
