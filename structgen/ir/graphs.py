@@ -46,7 +46,22 @@ def components(roots: Iterable[Vertex], successors: Callable[[Vertex], Iterable[
 
 def bottom_up(roots: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> list[Vertex]:
     """Every vertex that the roots reach; outside cycles, each comes after its successors."""
-    return [vertex for component in components(roots, successors) for vertex in component]
+    order: list[Vertex] = []
+    seen: set[Vertex] = set()
+    path: list[Vertex] = []
+    onward = [iter(roots)]
+    while onward:
+        for vertex in onward[-1]:
+            if vertex not in seen:
+                seen.add(vertex)
+                path.append(vertex)
+                onward.append(iter(successors(vertex)))
+                break
+        else:
+            onward.pop()
+            if path:
+                order.append(path.pop())
+    return order
 
 
 def derivable(clauses: Iterable[tuple[Vertex, Iterable[Vertex]]]) -> set[Vertex]:
