@@ -1,6 +1,5 @@
 """The Python blocks of the pages that need these packages."""
 
-import json
 import re
 from pathlib import Path
 
@@ -25,6 +24,4 @@ def test_integrations_page(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("notes.jsonl").write_text('{"text": "The capital of Norway is Oslo."}\n')
     exec(code_of("integrations.md"), {"__name__": "__main__"})
-    assert [json.loads(value.as_py()) for value in pyarrow.parquet.read_table("capitals")["value"]] == [
-        {"city": "Oslo"}
-    ]
+    assert pyarrow.parquet.read_table("capitals")["value"].to_pylist() == [{"city": "Oslo"}]

@@ -5,22 +5,21 @@ import os
 import signal
 import sys
 
+import pyarrow
 import pytest
 import ray
 from pydantic import BaseModel, Field, field_validator
 
-from structgen import GrammarError
-from structgen.integrations.ray import extract_dataset
-
-pytestmark = pytest.mark.usefixtures("cluster")
+from structgen import GrammarError, UsageError
+from structgen.integrations.ray import ExtractStage, extract_dataset
 
 CITIES = ["Paris", "Oslo", "Lima", "Rome", "Cairo", "Tokyo"]
-PLACE = {"type": "object", "properties": {"city": {"enum": CITIES}}, "required": ["city"]}
+PLACE = {"type": "object", "properties": {"city": {"enum": ["Oslo"]}}, "required": ["city"]}
 
 ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 
-def test_no_row_is_lost_or_doubled_when_a_worker_dies_halfway(model_path, tmp_path):
+def test_no_row_is_lost_or_doubled_when_a_worker_dies_halfway(cluster, model_path, tmp_path):
     rows = [{"id": number, "text": f"Trip {number} goes to {CITIES[number % 6]}."} for number in range(48)]
     rows[5]["text"] = None
     (source := tmp_path / "in").mkdir()
@@ -52,21 +51,37 @@ def test_no_row_is_lost_or_doubled_when_a_worker_dies_halfway(model_path, tmp_pa
     assert death.exists() and len(set(log.read_text().split())) >= 3
     assert all((row["value"] is None) != (row["error"] is None) for row in written)
     assert {row["error"] for row in written} == {None, "LookupError: no flights", "text is not text: None"}
-    assert all(json.loads(row["value"])["city"] in row["text"] for row in written if row["value"])
+    assert all(row["value"]["city"] in row["text"] for row in written if row["value"])
 
 
-def test_parquet_in_and_json_lines_out(model_path, tmp_path):
+def test_parquet_in_and_json_lines_out(cluster, model_path, tmp_path):
     ray.data.from_items([{"body": "We flew to Oslo.", "value": 7}]).write_parquet(str(tmp_path / "in"))
     dataset = ray.data.read_parquet(str(tmp_path / "in"))
     options = {"model": model_path, "threads": 1, "column": "body"}
-    with pytest.raises(Exception, match="has a column 'value' already"):
-        extract_dataset(dataset, PLACE, **options).take_all()
-    extract_dataset(dataset, PLACE, prefix="place_", details=True, **options).write_json(str(tmp_path / "out"))
+    extract_dataset(dataset, PLACE, prefix="place_", details=True, **options).write_json(
+        str(tmp_path / "out"), double_precision=15
+    )
     [row] = [json.loads(line) for file in (tmp_path / "out").iterdir() for line in file.read_text().splitlines()]
-    assert (row["value"], json.loads(row["place_value"]), row["place_error"]) == (7, {"city": "Oslo"}, None)
+    assert (row["value"], row["place_value"], row["place_error"]) == (7, {"city": "Oslo"}, None)
     assert json.loads(row["place_details"])["fields"][0]["span"] == [11, 15]
 
 
-def test_a_bad_schema_fails_on_the_driver(model_path):
+def test_numbers_keep_their_type_beside_rows_that_failed(model_path):
+    def found(number):
+        schema = {"type": "object", "properties": {"n": {"const": number}}, "required": ["n"]}
+        stage = ExtractStage({"source": model_path, "threads": 1}, schema, {}, "text", "", details=False)
+        return stage(pyarrow.table({"text": ["A number.", None]}))
+
+    assert found(2**53 + 1)["value"].to_pylist() == [{"n": 2**53 + 1}, None]
+    assert str(2**64) in found(2**64)["error"][0].as_py()
+
+
+def test_a_column_is_never_replaced(model_path):
+    stage = ExtractStage({"source": model_path}, PLACE, {}, "text", "", details=False)
+    with pytest.raises(UsageError, match="has a column 'value' already"):
+        stage(pyarrow.table({"text": ["Oslo"], "value": [7]}))
+
+
+def test_a_bad_schema_fails_on_the_driver(cluster, model_path):
     with pytest.raises(GrammarError):
         extract_dataset(ray.data.range(1), {"type": "strng"}, model=model_path)
