@@ -16,7 +16,7 @@ from structgen.frontends.json_schema.shapes import (
 )
 from structgen.frontends.json_schema.unseen import masks_every_repeat
 from structgen.frontends.json_schema.violations import REPEATS_AN_ITEM
-from structgen.limits import LIMITS, Budget
+from structgen.limits import Budget
 
 _NORMALISATIONS = 4
 """The report may cost as much as so many of the dearest."""
@@ -31,7 +31,7 @@ def checked_keywords(root: Subschema) -> set[tuple[int, str]]:
     nodes, seen = [root], {root}
     for node in nodes:
         steps = algebra.work.steps
-        with algebra.work.job(more_time=LIMITS.step_time):
+        with algebra.work.job(at_compile_time=True):
             shapes = algebra.shapes(node)
             children = dict.fromkeys([child for shape in shapes for child in _children(algebra, shape)])
             words = {_unmasked_keyword(algebra, shape) for shape in shapes} - {""}

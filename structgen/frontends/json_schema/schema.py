@@ -24,7 +24,6 @@ from structgen.frontends.json_schema.shapes import Json, Subschema
 from structgen.frontends.json_schema.style import Style, Whitespace, choose_style
 from structgen.frontends.json_schema.validation import Problem, ValidationError, find_problems
 from structgen.ir import Node, Order
-from structgen.limits import LIMITS
 
 if TYPE_CHECKING:
     from referencing import Registry
@@ -132,7 +131,7 @@ class JsonSchema:
             raise ValidationError(problems, text)
 
     def _require_value(self, root: Subschema, satisfiability: Satisfiability) -> None:
-        with satisfiability.algebra.work.job(more_time=LIMITS.step_time):  # it may cover the whole schema
+        with satisfiability.algebra.work.job(at_compile_time=True):
             if satisfiability.holds(root):
                 return
             blamed, reason = satisfiability.explain(root)

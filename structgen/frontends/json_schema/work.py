@@ -34,14 +34,14 @@ class Work:
         self._jobs = 0
 
     @contextmanager
-    def job(self, more_time: float = 0) -> Iterator[None]:
+    def job(self, *, at_compile_time: bool = False) -> Iterator[None]:
         """Every use of the algebra is within one. No `Lazy` may be forced there.
 
-        It may take `LIMITS.step_time`, and `more_time` seconds on top.
+        One at compile time may cover the whole schema, and gets half as long again as a step.
         """
         with self._lock:
             if not self._jobs:
-                self._started = thread_time() + more_time if more_time else None
+                self._started = thread_time() + LIMITS.step_time / 2 if at_compile_time else None
             self._jobs += 1
             try:
                 yield
