@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import lark
 from lark.grammar import Rule
-from lark.parsers.lalr_analysis import Shift
+from lark.parsers.lalr_analysis import Reduce
 
 from structgen.ir.graphs import components
 
@@ -20,7 +20,9 @@ class LalrTable:
         by_name = defaultdict(list)
         for rule in parser.rules:
             by_name[rule.origin.name].append(rule)
-        self._terminals = {state: frozenset(row.keys() - by_name.keys()) for state, row in actions.items()}
+        terminals = {state: frozenset(row.keys() - by_name.keys()) for state, row in actions.items()}
+        distinct = {names: names for names in terminals.values()}  # one object for equal sets compares at once
+        self._terminals = {state: distinct[names] for state, names in terminals.items()}
 
         reduced_from = defaultdict(set)
         for origin, row in actions.items():
@@ -31,17 +33,17 @@ class LalrTable:
             for final, rule in finals:
                 row = actions[final]
                 following = self._terminals[goal] | ({"$END"} if goal == table.end_states[start] else set())
-                self.barred[rule].update(
-                    name for name in following & self._terminals[final] if row[name][0] is Shift or row[name][1] != rule
-                )
+                reducing = (Reduce, rule)  # tuples compare their items by identity first, and lark's == is slow
+                self.barred[rule].update(name for name in following & self._terminals[final] if row[name] != reducing)
 
         # The lexer picks a token in the state that the previous token led to, before any reduction.
-        self._lexing_states: dict[int, frozenset[int]] = {}
+        self._expected: dict[int, frozenset[frozenset[str]]] = {}
+        """For each state, the terminals of every state in which its next token can have been picked."""
         for group in components(actions, lambda state: [final for final, _ in reduced_from.get(state, ())]):
-            states = {state for state in group if state not in reduced_from}
+            expected = {self._terminals[state] for state in group if state not in reduced_from}
             for final, _ in (entry for state in group for entry in reduced_from.get(state, ())):
-                states.update(self._lexing_states.get(final, ()))
-            self._lexing_states.update(dict.fromkeys(group, frozenset(states)))
+                expected.update(self._expected.get(final, ()))
+            self._expected.update(dict.fromkeys(group, frozenset(expected)))
         self._competing: dict[tuple[int, str], frozenset[str]] = {}
 
     def competitors(self, rule: Rule, index: int) -> frozenset[str]:
@@ -57,7 +59,7 @@ class LalrTable:
 
     def _competitors(self, state: int, name: str) -> frozenset[str]:
         if (state, name) not in self._competing:
-            expected = {self._terminals[lexing] for lexing in self._lexing_states[state]}
+            expected = self._expected[state]
             self._competing[state, name] = frozenset().union(*(names for names in expected if name in names))
         return self._competing[state, name]
 
