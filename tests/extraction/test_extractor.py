@@ -299,6 +299,7 @@ def test_examples_are_shown_and_then_cached(scripted):
     assert model.context.evaluated - before < 50
     prompt = model.vocabulary.decode(token for [token] in max(model.context.cells, key=len))
     assert "Be exact.\n\nAl, 7" in prompt and '"full name": "Al"' in prompt
+    assert "city?}" in prompt
 
 
 def test_text_cannot_end_its_turn(scripted):
