@@ -2,7 +2,9 @@
 
 import os
 import re
+import signal
 import sys
+from functools import partial
 
 import pexpect
 
@@ -11,7 +13,10 @@ def started(*arguments, encoding="utf-8"):
     settings = {"TERM": "xterm", "INPUTRC": os.devnull, "PYTHONIOENCODING": encoding}
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | settings
     command = ["-m", "structgen", *map(str, arguments)]
-    return pexpect.spawn(sys.executable, command, env=environment, encoding=encoding, timeout=120)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job's children ignore it.
+    return pexpect.spawn(
+        sys.executable, command, env=environment, encoding=encoding, timeout=120, preexec_fn=heed_ctrl_c
+    )
 
 
 def until_prompt(terminal):
