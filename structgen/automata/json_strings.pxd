@@ -1,5 +1,6 @@
 cimport cython
 
+from structgen.automata.machines cimport with_word
 from structgen.automata.regular cimport repetition, text, then, union_of
 from structgen.automata.term cimport Moves, Term, empty, key_of, nothing, recall, remember
 

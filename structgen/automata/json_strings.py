@@ -11,6 +11,7 @@ from structgen.automata.regular import chars, complement, intersection
 from structgen.automata.term import NOTHING, Moves, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads json_strings.pxd
+    from structgen.automata.machines import with_word
     from structgen.automata.regular import repetition, text, then, union_of
     from structgen.automata.term import empty, key_of, nothing, recall, remember
 
@@ -189,5 +190,5 @@ def without(term: Term, spelling: str) -> Term:
     if not isinstance(term, Quoted):
         return intersection(term, complement(text(spelling)))
     string = cython.cast(Quoted, term)
-    excluded = union_of([string.excluded, text(json.loads('"' + spelling))])
+    excluded = with_word(string.excluded, json.loads('"' + spelling))
     return quoted(string.inner, excluded=excluded, all_escapes=string.all_escapes)

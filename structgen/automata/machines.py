@@ -14,7 +14,7 @@ from structgen.automata.regular import ANY_CHAR, ANY_TEXT, complement, concat, i
 from structgen.automata.term import Moves, Searched, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads machines.pxd
-    from structgen.automata.regular import text
+    from structgen.automata.regular import text, union_of
     from structgen.automata.term import UNBOUNDED, key_of, nothing, proven, recall, remember
 
 _SPAN = cython.declare(cython.int, 7)
@@ -164,6 +164,46 @@ def any_of(texts: Iterable[str]) -> Term:
         return union(*[text(word) for word in words])
     words = [word for word in words if word.isascii() or text(word) is not nothing]
     return _Words(tuple(sorted(words)), 0, len(words), 0) if words else nothing
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class _Grafted(Term):
+    """Another term, but for the target of one character. It shares all the other targets."""
+
+    own_moves: Moves
+
+    def __init__(self, term: Term, code: cython.int, target: Term) -> None:
+        Term.__init__(self, min(term.least, target.least + 1), max(term.most, target.most + 1))
+        moves, self.own_moves = term.live_moves(), Moves()
+        self.is_least_exact = term.is_least_exact and target.is_least_exact
+        for index in range(moves.size()):
+            self.own_moves.add(moves.low(index), min(moves.high(index), code - 1), moves.target(index))
+        self.own_moves.add(code, code, target)
+        for index in range(moves.find(code), moves.size()):
+            self.own_moves.add(max(moves.low(index), code + 1), moves.high(index), moves.target(index))
+        self.own_moves.sealed()
+
+    @cython.cfunc
+    def derive(self) -> Moves:
+        return self.own_moves
+
+
+@cython.cfunc
+def with_word(term: Term, word: str) -> Term:
+    """The term or the word. Unlike a union's, its cost does not grow with the words that were added before."""
+    path: list[Term] = []
+    for character in word:
+        if term is nothing:
+            break
+        path.append(term)
+        term = term.after(ord(character))
+    term = union_of([term, text(word[len(path) :])])
+    while path:
+        parent = path.pop()
+        term = _Grafted(parent, ord(word[len(path)]), term)
+    return term
 
 
 def until(marker: str) -> Term:

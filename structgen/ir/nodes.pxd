@@ -1,5 +1,6 @@
 cimport cython
 
+from structgen.automata.stopwatch cimport add_ticks
 from structgen.automata.term cimport UNBOUNDED, Term, empty, nothing
 
 cdef Node never, skip

@@ -15,9 +15,11 @@ from structgen.automata.regular import Text, text, union
 from structgen.automata.term import Term
 
 if not cython.compiled:  # for type checkers: the compiler reads nodes.pxd
+    from structgen.automata.stopwatch import add_ticks
     from structgen.automata.term import UNBOUNDED, empty, nothing
 
 _MANY_LITERALS = cython.declare(cython.int, 16)
+_TICKS_PER_THUNK = cython.declare(cython.int, 64)
 _last_serial = cython.declare(cython.longlong, 0)
 
 
@@ -110,6 +112,7 @@ class Lazy(Node):
     def resolved(self) -> Node:
         if self.known_body is None:
             body = self.thunk()
+            add_ticks(_TICKS_PER_THUNK)
             self.known_body = self.known_body or body
         return self.known_body
 

@@ -129,3 +129,13 @@ def test_runaway_terms_name_their_limit():
     with pytest.raises(LimitError, match="nesting"):
         for _ in range(50_000):
             term = repeat(concat(term, ANY_CHAR), 1, 2)
+
+
+def test_without_takes_out_thousands_of_strings_and_no_others():
+    chance = random.Random(0)
+    words = ["".join(chance.choices("abé", k=chance.randint(0, 9))) for _ in range(6000)]
+    left, gone = regular.quoted(regular.ANY_TEXT), set()
+    for word in words:
+        assert left.matches(word + '"') == (word not in gone)
+        left = regular.without(left, word + '"')
+        gone.add(word)
