@@ -1,8 +1,7 @@
 """Makes plain rules fewer and shorter, and lets alternatives that start alike share their start."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
-from os.path import commonprefix
+from collections.abc import Hashable, Iterable, Sequence
 
 from structgen.automata import CharSet
 from structgen.emit.rules import Atom, Counted, Option, PlainRule, Symbol, reachable, references, substituted
@@ -170,9 +169,13 @@ def factor_starts(start: PlainRule) -> bool:
 def _split_start(options: list[Option]) -> tuple[Option, list[Option]]:
     texts = [option[0] for option in options if option and isinstance(option[0], str)]
     if len(set(texts)) > 1:
-        shared = commonprefix(texts)  # noqa: RUF071 (these are not paths)
+        shared = texts[0][: _shared_length(texts)]
         rests = [text.removeprefix(shared) for text in texts]
         return (shared,), [((rest,) if rest else ()) + option[1:] for rest, option in zip(rests, options, strict=True)]
-    columns = zip(*options, strict=False)
-    size = next((index for index, column in enumerate(columns) if len(set(column)) > 1), min(map(len, options)))
+    size = _shared_length(options)
     return options[0][:size], [option[size:] for option in options]
+
+
+def _shared_length(rows: Sequence[Sequence[Hashable]]) -> int:
+    columns = zip(*rows, strict=False)
+    return next((index for index, column in enumerate(columns) if len(set(column)) > 1), min(map(len, rows)))
