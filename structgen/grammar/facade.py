@@ -151,10 +151,6 @@ class Grammar:
         return cls(lower_rules(rules, start_rule_index))
 
     @classmethod
-    def from_node(cls, root: ir.Node) -> Grammar:
-        return cls(root)
-
-    @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Grammar:
         """A `.lark`, `.gbnf` or `.regex` file; any other is read as a JSON Schema."""
         path = Path(path)

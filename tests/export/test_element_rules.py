@@ -91,7 +91,7 @@ def test_random_grammars_survive_the_round_trip(seed):
     for index in range(40):
         rules = random_grammar(chance, with_guards=index % 3 == 0)
         if expected := language(rules):
-            grammar = Grammar.from_rules(*Grammar.from_node(as_rule(rules)).to_rules())
+            grammar = Grammar.from_rules(*Grammar(as_rule(rules)).to_rules())
             assert {text for text in TEXTS if grammar.matches(text)} == expected, rules
 
 

@@ -53,7 +53,7 @@ def test_a_pattern_with_a_length(pattern, low, high, stock):
 def test_complements_spans_and_markers(stock):
     texts = all_texts("abc", 5)
     for grammar, belongs in [
-        (Grammar.from_node(lexeme(complement(python_pattern("a+b")))), lambda text: not re.fullmatch("a+b", text)),
+        (Grammar(lexeme(complement(python_pattern("a+b")))), lambda text: not re.fullmatch("a+b", text)),
         (Grammar.span_of("abcabbca"), lambda text: text and text in "abcabbca"),
         (Grammar.until("aba"), lambda text: text.endswith("aba") and text.index("aba") == len(text) - 3),
     ]:

@@ -25,8 +25,7 @@ def _hunt(check, first_seed, minutes):
     signal.signal(signal.SIGPROF, _interrupt)
     for seed in itertools.count(first_seed):
         if time.process_time() >= end:
-            print(f"{seed - first_seed} cases in {minutes} minutes of processor time", flush=True)
-            return faults
+            break
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
             check(random.Random(seed))
@@ -36,6 +35,8 @@ def _hunt(check, first_seed, minutes):
                 print(f"seed {seed}:", "".join(traceback.format_exception(error, limit=-6))[-3000:], flush=True)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
+    print(f"{seed - first_seed} cases in {minutes} minutes of processor time", flush=True)
+    return faults
 
 
 @pytest.fixture
