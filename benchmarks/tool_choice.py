@@ -11,7 +11,7 @@ from structgen import Model
 from structgen.chat.events import CallStarted, TextDelta
 
 DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-SETS = ["design", "held-out"]
+SETS = ["design", "check"]
 TYPES = {"": "string", "int": "integer", "float": "number"}
 
 
@@ -60,7 +60,7 @@ def main():
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--tools", type=int, nargs="+", default=[3, 100], help="how many are offered")
-    parser.add_argument("--set", choices=SETS, default="held-out")
+    parser.add_argument("--set", choices=SETS, default="check")
     parser.add_argument("--show", action="store_true", help="print the wrong choices")
     options = parser.parse_args()
     with Model(options.model, threads=options.threads) as model:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 
 
 def is_markup(text: str) -> bool:
@@ -21,7 +20,8 @@ def _branches(texts: list[str]) -> str:
     options = []
     for _, group in groupby(texts, key=lambda text: text[:1]):
         alike = list(group)
-        shared = commonprefix(alike)  # noqa: RUF071  # these are not paths
+        agreeing = takewhile(lambda pair: pair[0] == pair[1], zip(alike[0], alike[-1], strict=False))
+        shared = "".join(character for character, _ in agreeing)
         rests = [text[len(shared) :] for text in alike]
         options.append(re.escape(shared) + (f"(?:{_branches(rests)})" if len(alike) > 1 else ""))
     return "|".join(reversed(options))  # the empty rest sorts first and must be tried last

@@ -2,11 +2,15 @@
 
 import os
 import re
+import readline
 import signal
 import sys
 from functools import partial
 
 import pexpect
+import pytest
+
+needs_gnu_readline = pytest.mark.skipif("libedit" in readline.__doc__, reason="libedit does not mark pasted text")
 
 
 def started(*arguments, encoding="utf-8"):
@@ -30,6 +34,7 @@ def prompt_tokens(terminal, typed):
     return int(count)
 
 
+@needs_gnu_readline
 def test_a_conversation_outlasts_ctrl_c_and_errors(model_path):
     options = ("-m", model_path, "--threads", 1, "--context-size", 512, "--regex", "Zora|Anna", "--trace")
     with started("chat", *options) as terminal:
@@ -60,6 +65,7 @@ def test_what_a_terminal_cannot_show_is_spelt_out():
 ENDLESS = ("--threads", 1, "--regex", r"Begun\x1b[a-z ]{5000}")
 
 
+@needs_gnu_readline
 def test_ctrl_c_stops_an_answer_and_not_the_chat(model_path):
     with started("chat", "-m", model_path, *ENDLESS) as terminal:
         until_prompt(terminal)
