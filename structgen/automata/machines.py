@@ -15,10 +15,12 @@ from structgen.automata.term import Moves, Searched, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads machines.pxd
     from structgen.automata.regular import text, union_of
+    from structgen.automata.stopwatch import add_ticks
     from structgen.automata.term import UNBOUNDED, key_of, nothing, proven, recall, remember
 
 _SPAN = cython.declare(cython.int, 7)
 _FEW_WORDS = cython.declare(cython.int, 32)
+_TICKS_PER_STATE = cython.declare(cython.int, 128)
 
 
 class Automaton(Protocol):
@@ -48,6 +50,7 @@ class _Machine(Searched):
     @cython.cfunc
     def derive_candidates(self) -> Moves:
         moves = Moves()
+        add_ticks(_TICKS_PER_STATE)
         for low, high, state in sorted(self.automaton.moves(self.state)):
             target = state if isinstance(state, Term) else _machine(self.automaton, state)
             for start, end in CharSet([(low, high)]).ranges if high >= 0xD800 else [(low, high)]:

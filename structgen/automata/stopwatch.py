@@ -6,7 +6,7 @@ import cython
 
 from structgen.limits import check_time
 
-_TICKS_BETWEEN_LOOKS = cython.declare(cython.int, 128)
+_TICKS_BETWEEN_LOOKS = cython.declare(cython.int, 1024)
 _ticks = cython.declare(cython.longlong, 0)
 """Shared, so that a job looks at the clock as soon as a long job inside it has ended."""
 

@@ -349,7 +349,7 @@ def overlay(layers: list[Moves], cuts: cython.pointer[vector[cython.int]]) -> li
             cuts.push_back(moves.high(index) + 1)
     sort(cuts.begin(), cuts.end())
     cuts.erase(unique(cuts.begin(), cuts.end()), cuts.end())
-    add_ticks(len(layers) >> 2)
+    add_ticks(len(layers))
     pieces: list[list[Term]] = [[] for _ in range(1, cuts.size())]
     for moves in layers:
         for index in range(moves.size()):

@@ -94,7 +94,7 @@ class _Visit:
     cursor: Cursor
     doubt: cython.int
     frames: list[Frame]
-    """Empty once the visit is made."""
+    is_made: cython.bint
 
 
 @cython.final
@@ -130,7 +130,7 @@ class Fold(Stopwatch):
             visit = cython.cast(_Visit, self.visits[~self.agenda.top() & 0xFFFFFFFF])
             self.agenda.pop()
             leaves = self._leaves_of(self.stacks.union_of(visit.frames))
-            visit.frames.clear()
+            visit.is_made = True
             self._scan_leaves(leaves, visit.cursor, visit.doubt, self.first_opened)
             for leaf in leaves:
                 if leaf.kind == CLOSE:
@@ -235,7 +235,7 @@ class Fold(Stopwatch):
         visit: _Visit
         if cursor.last_visits[doubt] < len(self.visits):
             visit = cython.cast(_Visit, self.visits[cursor.last_visits[doubt]])
-            if visit.cursor is cursor and visit.doubt == doubt and visit.frames:
+            if visit.cursor is cursor and visit.doubt == doubt and not visit.is_made:
                 visit.frames.append(frame)
                 return
         visit = _Visit.__new__(_Visit)

@@ -37,6 +37,7 @@ CAPTURING, CHECKING = 1, 2
 _BYTES_PER_FRAME = cython.declare(cython.int, 300)
 _FEW_CHILDREN = cython.declare(cython.int, 8)
 _FEW_KEYS = cython.declare(cython.int, 2)
+_TICKS_PER_CHECK = cython.declare(cython.int, 16)
 _doomed: list[object] = cython.declare(list, [])
 _is_freeing = cython.declare(cython.bint, False)
 _last_serial = cython.declare(cython.longlong, 0)
@@ -280,7 +281,7 @@ class Stacks(Ledger):
         if known is not None:
             return known
         self.memory += len(matched)
-        add_ticks(len(matched))
+        add_ticks(_TICKS_PER_CHECK + len(matched))
         return self._keep_branch(frame, matched, self.push(cython.cast(Bind, frame.node).then(matched), frame.parent))
 
     @cython.cfunc

@@ -19,7 +19,7 @@ if not cython.compiled:  # for type checkers: the compiler reads nodes.pxd
     from structgen.automata.term import UNBOUNDED, empty, nothing
 
 _MANY_LITERALS = cython.declare(cython.int, 16)
-_TICKS_PER_THUNK = cython.declare(cython.int, 64)
+_TICKS_PER_THUNK = cython.declare(cython.int, 256)
 _last_serial = cython.declare(cython.longlong, 0)
 
 
