@@ -10,7 +10,7 @@ import cython
 from cython.cimports.libcpp.vector import vector
 
 from structgen.automata.json_strings import Quoted
-from structgen.automata.term import Moves, Term
+from structgen.automata.term import Moves, Searched, Term
 
 if not cython.compiled:  # for type checkers: the compiler reads horizon.pxd
     from structgen.automata.term import empty, nothing
@@ -20,6 +20,8 @@ _WIDE_SPACE = cython.declare(cython.int, 1)
 _NON_ASCII = cython.declare(cython.int, 2)
 _FOR_EVER = cython.declare(cython.int, 1 << 30)
 _FEW_CLASSES = cython.declare(cython.int, 8)
+_FEW_SEARCHES = cython.declare(cython.int, 12)
+"""How far to look where each new state may cost a search."""
 
 # `.` and `\S` leave out some of these, and should still take the rest of Unicode in one piece.
 _WIDE_SPACES = cython.declare(vector[cython.int], [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)])
@@ -116,7 +118,7 @@ def _follow_main_path(moves: Moves, term: Term, furthest: cython.int) -> cython.
     _keep_classes_to(moves, target)
     moves.safe_depth = _FOR_EVER if target is term else 1
     if target is not term and furthest > 1:
-        beyond = with_horizon(target, furthest - 1)
+        beyond = with_horizon(target, min(furthest - 1, _FEW_SEARCHES) if isinstance(term, Searched) else furthest - 1)
         # Going further is not worth losing all the letters.
         if beyond.safe_depth > 0 and (moves.safe_high & beyond.safe_high or not moves.safe_high):
             moves.safe_low &= beyond.safe_low

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from structgen import automata as regular
 from structgen import ir
 from structgen.automata import CharSet
 from structgen.engine import Matcher
@@ -13,6 +14,7 @@ from tests.engine.support import (
     allowed_by,
     every_word,
     grammar_of,
+    json_string,
     mirrored,
     random_json,
     random_lexeme,
@@ -51,3 +53,9 @@ def test_a_costly_rule_is_taken_whole_only_where_that_changes_no_mask(ending):
     for piece in ["c", "ab", "c", "é", "cb", "a"]:
         assert allowed_by(matcher, vocabulary) == {token for token in range(len(vocabulary)) if matcher.allows(token)}
         matcher.accept_token(vocabulary.pieces.index(piece.encode()))
+
+
+def test_a_short_horizon_inside_an_intersection_changes_no_mask(tiny_vocabulary):
+    label = regular.concat(regular.repeat(regular.ANY_CHAR, 1, 63), regular.text("1"))
+    names = regular.intersection(regular.repeat(label, 1, 127), regular.complement(regular.until("ab")))
+    walk(json_string(names), tiny_vocabulary, random.Random(0), 5)
