@@ -84,7 +84,9 @@ def check_schema_pattern(chance):
     try:
         pattern = schema_pattern(source)
         for text in texts_near(chance, pattern.matching, source):
-            verdicts = {pattern.search(text), *([bool(judge.search(text))] if judge else [])}
+            verdicts = {pattern.search(text)}
+            if judge:  # re's own search skips ahead by the outer flags, and so misses (?a:\W) on other scripts' digits
+                verdicts.add(any(judge.match(text, start) for start in range(len(text) + 1)))
             assert not (pattern.matching.matches(text) and False in verdicts), ascii((source, text))
             assert not (pattern.failing.matches(text) and True in verdicts), ascii((source, text))
     except GrammarError as error:
