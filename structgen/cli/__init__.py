@@ -4,11 +4,12 @@ import sys
 
 from structgen.cli.app import app
 from structgen.cli.exits import exit_code
-from structgen.cli.terminal import say
+from structgen.cli.terminal import open_closed_streams, say
 from structgen.errors import StructgenError
 
 
 def main() -> None:
+    open_closed_streams()
     try:
         app(prog_name="structgen")
     except (StructgenError, OSError) as error:

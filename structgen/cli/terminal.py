@@ -1,6 +1,7 @@
 """Reading and writing text. Results go to standard output, and everything else to standard error."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,13 @@ from structgen.errors import UsageError
 from structgen.escaping import printable
 
 STANDARD_INPUT = Path("-")
+
+
+def open_closed_streams() -> None:
+    """Python has None for a stream that the caller closed, and the next file opened would take its descriptor."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def show(text: str, *, end: str = "\n") -> None:

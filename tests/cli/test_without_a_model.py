@@ -46,6 +46,17 @@ def process(*arguments, **settings):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **settings)
 
 
+def test_a_closed_input_is_an_empty_one():
+    ended = process("-m", "structgen", "generate", preexec_fn=lambda: os.close(0))
+    assert (ended.returncode, ended.stderr) == (2, "error: the prompt is empty\n")
+
+
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_closed_output_is_no_fault(descriptor):
+    ended = process("-m", "structgen", "sample", "contact", preexec_fn=lambda: os.close(descriptor))
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
 def test_help_imports_nothing_heavy():
     imported = process("-X", "importtime", "-m", "structgen", "--help").stderr
     assert "typer" in imported
