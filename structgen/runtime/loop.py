@@ -146,6 +146,7 @@ class DecodeLoop:
             task.step([row], guess.tokens[0] if guess else None)
             if guess is None or task.finished or tuple(task.answer[right:]) != guess.tokens:
                 break
+            task.publish()  # so that a stream has the same chunks whatever was guessed
             right = len(task.answer)
             self.stats.accepted_drafts += guess.chance < 1
         self.stats.drafted_tokens += sum(guess.chance < 1 for guess in share.guesses)

@@ -84,6 +84,13 @@ def test_drafts_from_the_prompt_save_passes(rig):
     assert drafted.usage.passes < plain.usage.passes / 2 and drafted.usage.drafted_tokens > 20
 
 
+def test_drafts_change_no_chunk_of_a_stream(rig):
+    text = "the quick brown fox"
+    drafted, plain = (rig(text).submit(text.encode() + b">", drafts=on) for on in (True, False))
+    assert [chunk.text for chunk in drafted] == [chunk.text for chunk in plain]
+    assert drafted.result().usage.drafted_tokens > 5
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_drafts_change_no_sample(rig, seed):
     grammar, calls = Grammar.from_regex("(abc, |abd; |ba ){30}"), {True: [], False: []}
