@@ -48,7 +48,9 @@ def test_a_typed_answer_with_its_fields(model):
 
 def test_logits_agree_with_llama_cpp_pythons_own(model, model_path):
     tokens = model.vocabulary.encode("The capital of France is Paris, on the Seine.")
-    llama = llama_cpp.Llama(str(model_path), n_ctx=64, n_threads=1, n_threads_batch=1, logits_all=True, verbose=False)
+    # Both must use one attention kernel: two differ by up to 0.25 here, depending on the processor.
+    settings = {"n_ctx": 64, "n_threads": 1, "n_threads_batch": 1, "flash_attn": True}
+    llama = llama_cpp.Llama(str(model_path), **settings, logits_all=True, verbose=False)
     llama.eval(tokens)
     expected = [row[token] - np.logaddexp.reduce(row) for row, token in zip(llama.scores, tokens[1:], strict=False)]
     assert model.scheduler.score(tokens[:1], [tokens[1:]])[0] == pytest.approx(expected, abs=0.25)
