@@ -48,9 +48,10 @@ class ExactJsonSchema(GenerateJsonSchema):
         if layouts != [(None, None)]:
             number["anyOf"] = [_decimal_number(*layout) for layout in layouts]
         if bounds not in ({}, {"ge": 0}):
-            return number
+            return number | {"format": "decimal"}
         pattern = "|".join(_decimal_pattern(*layout) for layout in layouts)
-        return {"anyOf": [number, {"type": "string", "pattern": f"^{'' if bounds else '-?'}({pattern})$"}]}
+        string = {"type": "string", "pattern": f"^{'' if bounds else '-?'}({pattern})$"}
+        return {"anyOf": [number, string], "format": "decimal"}
 
     def url_schema(self, schema: core_schema.UrlSchema) -> JsonSchemaValue:
         result = super().url_schema(schema)

@@ -1,7 +1,10 @@
+from decimal import Decimal
+
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NaiveDatetime
 
 from structgen.errors import LimitError
+from structgen.grammar import Grammar
 from structgen.limits import LIMITS
 from structgen.tasks.generation.key_guesses import KeyGuesses
 from structgen.tasks.generation.schema_prompt import describe_schema
@@ -39,6 +42,17 @@ def test_the_outline_keeps_descriptions_that_say_something_and_names_shared_type
 )
 def test_outlines(schema, outline):
     assert describe_schema(schema) == outline
+
+
+def test_the_outline_of_a_python_type_leaves_out_what_only_serves_the_masks():
+    class Sale(BaseModel):
+        total: Decimal = Field(max_digits=8, gt=0)
+        tax: Decimal | None = Field(None, description="As a percentage")
+        at: NaiveDatetime
+
+    assert describe_schema(Grammar.from_type(Sale).schema) == (
+        '{total: number (> 0.0), tax?: number|null (As a percentage), at: "YYYY-MM-DDTHH:MM:SS"}'
+    )
 
 
 def test_the_next_key_is_guessed_first():

@@ -9,6 +9,7 @@ from structgen.tasks.extraction.results import Path
 
 Schema: TypeAlias = Mapping[str, Any]
 
+_DATE_FORMATS = ("date", "date-time", "iso-date-time", "date-time-local")
 _ENTANGLING = {"const", "enum", "if", "not", "contains", "minProperties", "$dynamicRef", "$recursiveRef"}
 _ENTANGLING |= {"dependencies", "dependentRequired", "dependentSchemas"}
 """The keywords under which one member's absence may make the whole invalid."""
@@ -44,7 +45,7 @@ class Shape:
 
     @property
     def is_date(self) -> bool:
-        return any(schema.get("format") in ("date", "date-time", "iso-date-time") for schema in self._schemas)
+        return any(schema.get("format") in _DATE_FORMATS for schema in self._schemas)
 
     @property
     def is_time(self) -> bool:

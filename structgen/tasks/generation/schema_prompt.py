@@ -23,6 +23,7 @@ _LOOKS = {
     "date-time": '"YYYY-MM-DDTHH:MM:SSZ"',
     "iso-time": '"HH:MM:SS"',
     "iso-date-time": '"YYYY-MM-DDTHH:MM:SS"',
+    "date-time-local": '"YYYY-MM-DDTHH:MM:SS"',
 }
 """A small model that knows only the format's name starts with the day, and the grammar then makes a year of it."""
 _BOUNDS = {
@@ -98,6 +99,8 @@ class _Outline:
             values = [schema["const"]] if "const" in schema else schema["enum"]
             shown = [json.dumps(value, ensure_ascii=False, default=str) for value in values[:_LONGEST_CHOICE]]
             return "|".join(shown + ["..."] * (len(values) > _LONGEST_CHOICE))
+        if schema.get("format") == "decimal" and "anyOf" in schema:
+            return "number"  # The branches only count its digits, at great length.
         parts = [self._reference(schema["$ref"], depth)] if "$ref" in schema else []
         types = schema.get("type") or ["object"] * ("properties" in schema) + ["array"] * ("items" in schema)
         parts.append(
