@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 import pytest
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import BaseModel, Field, NaiveDatetime, create_model, model_validator
 
 from structgen.tasks.extraction import ExtractionError, Extractor
 from tests.extraction.conftest import Unsure
@@ -91,6 +91,17 @@ def test_what_the_model_was_copying_is_respelt(scripted, text, literal, value, o
     result = Extractor(writing(scripted, literal), output, repairs=0).run(text)
     assert (result.value.x.replace(tzinfo=None) if isinstance(value, datetime.time) else result.value.x) == value
     assert result.fields["x",].span is not None
+
+
+@pytest.mark.parametrize(("text", "first"), [("79,43 € for 2", 79.43), ("$79,430.50", 79430.5), ("a,79,43.5", 79)])
+def test_a_comma_within_a_number_does_not_end_it(scripted, text, first):
+    output = create_model("Record", x=float, y=int)
+    assert scripted({"x": 79, "y": 2}).extract(text, output, repairs=0).x == first
+
+
+def test_a_datetime_without_an_offset_is_respelt_too(scripted):
+    found = writing(scripted, '"12 March 2027"').extract("on 12 March 2027", record(NaiveDatetime), repairs=0)
+    assert found.x.date() == datetime.date(2027, 3, 12)
 
 
 def test_an_unlikely_date_that_the_text_lacks_is_asked_for_again(scripted):

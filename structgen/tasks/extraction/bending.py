@@ -73,18 +73,22 @@ class Bending:
             copied = list(filter(wish.begins, chunk.numbers))
         else:
             wish = _Wish("", False, self._leaf.probability)
-            copied = [] if chunk.occurrences(self._leaf.value) else self._cut_or_forced(chunk.numbers)
+            copied = [] if chunk.occurrences(self._leaf.value) else self._cut_or_forced(chunk)
         if not copied or any(number in mention.values for mention in copied):
             return None
         return Meaning(copied[0].values[0], wish.probability)
 
-    def _cut_or_forced(self, numbers: Sequence[Mention]) -> list[Mention]:
+    def _cut_or_forced(self, chunk: Source) -> list[Mention]:
         """No token is refused where 1.299,50 loses its comma or ends there, nor where a range dictates a digit."""
-        digits = self._leaf.literal.strip('"')
+        digits, numbers = self._leaf.literal.strip('"'), chunk.numbers
         for index, token in enumerate(self._tokens):
             if token.origin is Origin.FORCED and token.piece.strip().isdigit():
                 start = self._words(index)
                 return [one for one in numbers if one.words.startswith(start) and len(one.words) == len(digits)]
+        if self._shape.is_number and self._tokens[-1].piece.startswith(b","):
+            cut = [one for one in numbers if one.words.startswith(f"{digits},") and one.words in chunk.glosses]
+            if cut:
+                return cut
         grouped = [one for one in numbers if 0 < one.words.find(".") < one.words.find(",") <= len(digits)]
         return [one for one in grouped if one.words.replace(",", "").startswith(digits)]
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from structgen.tasks.extraction.glosses import glosses
 from structgen.tasks.extraction.mentions import Mention, dates_in, numbers_in, spelled, times_in
 from structgen.tasks.extraction.results import Span
 
@@ -52,6 +53,10 @@ class Source:
     @cached_property
     def numbers(self) -> list[Mention]:
         return [mention for mention in numbers_in(self.text) if mention.values]
+
+    @cached_property
+    def glosses(self) -> dict[str, str]:
+        return glosses(self.text)
 
     @cached_property
     def dates(self) -> list[Mention]:
@@ -106,7 +111,7 @@ class Source:
     def _by_value(self, mentions: Iterable[Mention]) -> dict[str, list[Span]]:
         """Without signs, since a text may put a loss in brackets or in words."""
         spans = defaultdict(list)
-        for start, end, _, values in sorted(mentions):
-            for value in values:
-                spans[value.removeprefix("-")].append(Span(self.offset + start, self.offset + end))
+        for mention in sorted(mentions):
+            for value in mention.values:
+                spans[value.removeprefix("-")].append(Span(self.offset + mention.start, self.offset + mention.end))
         return spans

@@ -7,7 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
-_SCALES = {"%": -2, "k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9}
+SCALES = {"%": -2, "k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9}
 _SIGN = r"(?P<sign>(?<![\w-])[-−][$€£]?)?"
 _SCALE = r"(?=\s?(?P<scale>%|(?:k|thousand|m|million|bn|billion)\b)|)"
 _NUMERALS = [
@@ -37,6 +37,8 @@ class Mention(NamedTuple):
     """As the text has them, with a number's sign."""
     values: tuple[str, ...]
     """As JSON and ISO 8601 spell them. There are several if the words are ambiguous."""
+    unscaled: tuple[str, ...] = ()
+    """Those of a number's values that leave out a following "%" or "million"."""
 
 
 def numbers_in(text: str) -> Iterator[Mention]:
@@ -47,9 +49,14 @@ def numbers_in(text: str) -> Iterator[Mention]:
             re.sub(rf"[^\d{point}](?=(?:\d\d,){{0,4}}\d{{3}}(?!\d))", "", digits).replace(point, ".") for point in ".,"
         )
         numbers = [Decimal(sign + plain) for plain in ungrouped if _PLAIN_NUMBER.fullmatch(plain)]
-        if scale := _SCALES.get((match["scale"] or "").lower()):
+        unscaled = _spellings(numbers)
+        if scale := SCALES.get((match["scale"] or "").lower()):
             numbers += [number.scaleb(scale) for number in numbers]
-        yield Mention(*match.span("digits"), sign + digits, tuple(dict.fromkeys(map(spelled, numbers))))
+        yield Mention(*match.span("digits"), sign + digits, _spellings(numbers), unscaled)
+
+
+def _spellings(numbers: Iterable[Decimal]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(spelled, numbers)))
 
 
 def spelled(number: Decimal) -> str:

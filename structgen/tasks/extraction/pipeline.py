@@ -18,7 +18,7 @@ from structgen.tasks.extraction.grounding import Source
 from structgen.tasks.extraction.merging import Merger
 from structgen.tasks.extraction.phrases import phrases_of
 from structgen.tasks.extraction.plan import Plan
-from structgen.tasks.extraction.prompts import correction, note_on, reminder
+from structgen.tasks.extraction.prompts import correction, note_on
 from structgen.tasks.extraction.results import Attempt, Conflict, Extraction, ExtractionError, Path
 from structgen.tasks.extraction.selection import Selection, selected
 from structgen.tasks.extraction.steps import Deadline, Steps, Wait
@@ -140,7 +140,7 @@ class _Run:
         for answer in starts:
             earlier, latest = answer.notes, [note for _, note in faults[answer]]
             answer.notes = earlier + latest
-            messages = self._plan.conversation.about(reminder(answer.chunk.text, answer.notes))
+            messages = self._plan.conversation.about(answer.chunk.text, answer.notes)
             if set(earlier) & set(latest):
                 messages = self._plan.conversation.about(answer.chunk.text)
                 messages += correction(json_of(answer.tree), faults[answer])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
@@ -22,6 +23,10 @@ from structgen.tasks.generation.schema_prompt import describe_schema
 
 _LONGEST_CHUNK = 1536
 """Tokens. Local models miss more as a text grows, long before their context is full."""
+_MOST_GLOSSES = 16
+_CONTEXT_FOR_A_GLOSS = 256
+"""Tokens, of which a gloss takes about 20."""
+_NUMERIC_TYPE = re.compile(r'"type": (?:\[[^]]*)?"(?:number|integer)"')
 
 
 class _OwnKeywords(TypedDict, total=False):
@@ -65,6 +70,7 @@ class _Compiled(NamedTuple):
     outline: str
     may_quote: bool
     """Whether the schema, or another that it refers to, may mark strings as verbatim."""
+    has_numbers: bool
 
 
 @lru_cache(maxsize=64)
@@ -73,7 +79,8 @@ def _compiled(schema: JsonSchema, side_by_side: bool) -> _Compiled:
     may_quote = '"x-verbatim"' in text or text.count('"$ref": ') > text.count('"$ref": "#')
     questions = questions_for(schema) if side_by_side else [Question(schema)]
     # Told twice that a string may be missing, a small model answers null for one that it has before its eyes.
-    return _Compiled(questions, describe_schema(schema.source).replace("?: string|null", "?"), may_quote)
+    outline = describe_schema(schema.source).replace("?: string|null", "?")
+    return _Compiled(questions, outline, may_quote, bool(_NUMERIC_TYPE.search(text)))
 
 
 class Plan:
@@ -90,7 +97,7 @@ class Plan:
             raise UsageError("an extraction ends where its schema does, so it takes neither stop nor steer")
         self.schema = schema_of(output)
         self.annotation = output if isinstance(self.schema, TypeSchema) and output is not self.schema else Any
-        self.questions, outline, may_quote = _compiled(self.schema, self.settings.side_by_side)
+        self.questions, outline, may_quote, has_numbers = _compiled(self.schema, self.settings.side_by_side)
         self.quotes = may_quote or self.settings.verbatim
         self.shape = Shape(self.schema.source)
         self.keys = fixed_keys(self.schema.source) or []
@@ -100,8 +107,11 @@ class Plan:
         examples = with_absences(
             (self._example(*numbered) for numbered in enumerate(self.settings.examples, 1)), optional
         )
+        most_glosses = min(model.context_size // _CONTEXT_FOR_A_GLOSS, _MOST_GLOSSES) if has_numbers else 0
         for lessons in (True, False):  # A small context is better spent on the text.
-            self.conversation = Conversation(outline, self.settings.instructions, examples, lessons=lessons)
+            self.conversation = Conversation(
+                outline, self.settings.instructions, examples, lessons=lessons, most_glosses=most_glosses
+            )
             room = model.context_size - len(model.prompter.encode(self.conversation.about("")))
             if room >= min(model.context_size // 2, _LONGEST_CHUNK):
                 break

@@ -5,6 +5,7 @@ from typing import Any
 
 from structgen.chat.messages import Message
 from structgen.frontends.json_schema import Problem
+from structgen.tasks.extraction.glosses import glosses
 from structgen.tasks.extraction.results import dotted
 from structgen.tasks.extraction.trees import quoted
 
@@ -72,18 +73,28 @@ def _heading(outline: str | None, instructions: str = "") -> str:
 
 
 class Conversation:
-    def __init__(self, outline: str, instructions: str, examples: Sequence[tuple[str, Any]], *, lessons: bool) -> None:
+    def __init__(
+        self, outline: str, instructions: str, examples: Sequence[tuple[str, Any]], *, lessons: bool, most_glosses: int
+    ) -> None:
         """The built-in lessons come before the schema, so that all schemas share them."""
+        self._most_glosses = most_glosses
         self._opening: list[Message] = [{"role": "system", "content": _SYSTEM}]
         for shown, text, answer in _LESSONS if lessons else ():
             self._opening += [user(_heading(shown) + text), assistant(quoted(answer))]
         self._lead = _heading(outline, instructions)
         for text, answer in examples:
-            self._opening += [user(self._lead + text), assistant(quoted(answer))]
+            self._opening += [self._asking(text), assistant(quoted(answer))]
             self._lead = ""
 
-    def about(self, text: str) -> list[Message]:
-        return [*self._opening, user(self._lead + text)]
+    def about(self, text: str, notes: Iterable[str] = ()) -> list[Message]:
+        """`notes` are the rules that an answer broke. A small model that is shown its wrong answer tends to copy it."""
+        return [*self._opening, self._asking(text, notes)]
+
+    def _asking(self, text: str, notes: Iterable[str] = ()) -> Message:
+        # Totals come last, so those glosses are kept.
+        plain = list(glosses(text).items())[-self._most_glosses :] if self._most_glosses else []
+        asides = [*(f"{words} = {value}" for words, value in plain), *dict.fromkeys(notes)]
+        return user(self._lead + text + "\n" * bool(asides) + "".join(f"\n({aside})" for aside in asides))
 
 
 def with_absences(examples: Iterable[tuple[str, Any]], optional: Sequence[str]) -> list[tuple[str, Any]]:
@@ -96,11 +107,6 @@ def with_absences(examples: Iterable[tuple[str, Any]], optional: Sequence[str]) 
             answer = dict(members)
         shown.append((text, answer))
     return shown
-
-
-def reminder(text: str, notes: Iterable[str]) -> str:
-    """The text with the rules that an answer broke. A small model that is shown its wrong answer tends to copy it."""
-    return text + "\n\n" + "\n".join(f"({note})" for note in dict.fromkeys(notes))
 
 
 def correction(said: str, faults: Iterable[tuple[str, str]]) -> list[Message]:
