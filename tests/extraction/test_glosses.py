@@ -1,9 +1,11 @@
-"""The plain values that the model is given for the numbers of a text."""
+"""The plain values that the model is given for the numbers and times of a text."""
+
+import datetime
 
 import pytest
 from pydantic import create_model
 
-from structgen.tasks.extraction.glosses import glosses
+from structgen.tasks.extraction.glosses import number_glosses, time_glosses
 
 
 @pytest.mark.parametrize(
@@ -15,13 +17,16 @@ from structgen.tasks.extraction.glosses import glosses
         ("CHF 2'450.30", {"2'450.30": "2450.3"}),
         ("1 299,50 € or 3\u202f000", {"1 299,50": "1299.5", "3\u202f000": "3000"}),
         ("Lampe 12,00\nSumme 49,90 €", {"12,00": "12", "49,90": "49.9"}),
+        ("13,960,000 on 2,194 km²", {"13,960,000": "13960000", "2,194": "2194"}),
+        ("1.200 Stück zu 0,45 €", {"1.200": "1200", "0,45": "0.45"}),
+        ("$1,000.50, 2,50 € and 1,234", {"1,000.50": "1000.5", "2,50": "2.5"}),
         ("2,5 kg at 7,5%", {"2,5": "2.5", "7,5": "7.5"}),
         ("a loss of -$1,200.75", {"-1,200.75": "-1200.75"}),
         ("$2.5 million, 3bn and $40k", {"2.5 million": "2500000", "3bn": "3000000000", "40k": "40000"}),
     ],
 )
 def test_a_number_that_json_spells_differently_gets_its_value(text, expected):
-    assert glosses(text) == expected
+    assert number_glosses(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -41,14 +46,21 @@ def test_a_number_that_json_spells_differently_gets_its_value(text, expected):
     ],
 )
 def test_a_plain_or_doubtful_number_gets_none(text):
-    assert glosses(text) == {}
+    assert number_glosses(text) == {}
 
 
-@pytest.mark.parametrize(("kind", "value", "aside"), [(float, 1.5, "\n\n(1,299.50 = 1299.5)"), (str, "a", "")])
-def test_glosses_follow_the_text_if_the_output_has_numbers(scripted, kind, value, aside):
+def test_only_times_of_the_twelve_hour_clock_get_one():
+    assert time_glosses("9:15 PM, 12am or 14:30") == {"9:15 PM": "21:15:00", "12am": "00:00:00"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "aside"),
+    [(float, 1.5, "\n\n(1,299.50 = 1299.5)"), (datetime.time, "14:00:00", "\n\n(2 pm = 14:00:00)"), (str, "a", "")],
+)
+def test_the_text_is_followed_by_the_glosses_that_the_output_can_use(scripted, kind, value, aside):
     model = scripted({"x": value})
-    model.extract("a $1,299.50", create_model("Record", x=kind))
-    assert model.heard == ["a $1,299.50" + aside]
+    model.extract("a $1,299.50 at 2 pm", create_model("Record", x=kind))
+    assert model.heard == ["a $1,299.50 at 2 pm" + aside]
 
 
 def test_a_text_full_of_numbers_still_fits_a_small_context(scripted):

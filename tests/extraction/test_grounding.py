@@ -49,3 +49,9 @@ def test_phrases_are_exactly_the_trimmed_spans_between_edges():
         phrases = phrases_of(text)
         assert {text[a:b] for a, b in spans if phrases.matches(text[a:b])} == expected
         assert not phrases.matches("") and not phrases.matches("z")
+
+
+def test_a_datetime_stands_in_a_text_only_if_its_time_is_one_of_the_texts():
+    source = Source("on 3 May 2027 at 2:30 pm")
+    assert source.occurrences("2027-05-03T14:30:00") and not source.occurrences("2027-05-03T16:30:00")
+    assert Source("on 3 May 2027").occurrences("2027-05-03T00:00:00")

@@ -1,14 +1,18 @@
-"""The plain values of those numbers in a text that JSON spells differently.
+"""The plain values of those numbers and times in a text that JSON spells differently.
 
-Left to convert $1,299.50 by itself, a small model often writes 129950. It also believes whatever it is told, so only
-numbers whose reading is beyond doubt get a gloss.
+Left to itself, a small model often turns $1,299.50 into 129950 and 9:15 pm into 19:15. It also believes whatever it is
+told, so only words whose reading is beyond doubt get a gloss.
 """
 
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
-from structgen.tasks.extraction.mentions import SCALES, Mention, numbers_in, spelled
+from structgen.tasks.extraction.mentions import SCALES, Mention, numbers_in, spelled, times_in
+
+_NUMERIC_TYPE = re.compile(r'"type": (?:\[[^]]*)?"(?:number|integer)"')
+_TIME_FORMAT = re.compile(r'"format": "(?:iso-)?(?:date-)?time(?:-local)?"')
 
 _CURRENCY = r"(?:[$€£¥₹₽]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr|zł|(?i:euros?))\b)"
 _PRICE_BEFORE = re.compile(rf"{_CURRENCY}\s?\Z")
@@ -19,7 +23,11 @@ _IN_A_ROW = re.compile(r"(?<=,)\d|(?<=\d),\S")
 _REACH = 8
 """Characters before a number in which its currency is looked for."""
 
-_DECIMAL_COMMA = re.compile(r",\d\d?\Z")
+_HABITS = [
+    (re.compile(r",\d\d?\Z"), re.compile(r"-?(?:\d+,\d\d|[1-9]\d{0,2}\.\d{3})")),
+    (re.compile(r",\d{3}[.,]\d"), re.compile(r"-?[1-9]\d{0,2},\d{3}")),
+]
+"""A sure number shows how the text uses its marks, which settles these doubtful ones."""
 _SURELY_ONE_NUMBER = re.compile(
     r"\d{1,3}(?:,\d\d\d?)*,\d{3}\.\d+"  # 1,299.50
     r"|\d\d?(?:,\d\d\d?)+,\d{3}"  # 1,250,000, but 101,102,103 may be a list
@@ -29,19 +37,41 @@ _SURELY_ONE_NUMBER = re.compile(
 _ONE_NUMBER_IF_MEASURED = re.compile(r"\d{1,3}(?:(?:[.,]\d{3})+|(?: \d{3})+,\d\d?)|\d+,\d\d?")
 
 
-def glosses(text: str) -> dict[str, str]:
+class Glossary(NamedTuple):
+    """Which kinds of value an output has, and so which are worth a gloss."""
+
+    numbers: bool
+    times: bool
+
+    @classmethod
+    def for_schema(cls, dumped: str) -> "Glossary":
+        return cls(bool(_NUMERIC_TYPE.search(dumped)), bool(_TIME_FORMAT.search(dumped)))
+
+    def notes(self, text: str, most: int) -> list[str]:
+        """Totals come last, so the last of each kind are kept."""
+        kinds = [gloss(text) for gloss, wanted in zip((number_glosses, time_glosses), self, strict=True) if wanted]
+        kept = [pair for glosses in kinds for pair in list(glosses.items())[-max(most // len(kinds), 1) :]]
+        return [f"{words} = {value}" for words, value in kept]
+
+
+def time_glosses(text: str) -> dict[str, str]:
+    return {time.words: time.values[0] for time in times_in(text) if time.words[-1] in "mM"}
+
+
+def number_glosses(text: str) -> dict[str, str]:
     """Words of the text, in its order, each with its value as JSON spells it."""
     numbers = [number for number in _longest(text) if not _is_in_a_row(text, number)]
-    sure = {number for number in numbers if _is_one_number(text, number)}
-    if any(_DECIMAL_COMMA.search(number.words) for number in sure):  # so the text's other commas are decimal too
-        sure.update(number for number in numbers if re.fullmatch(r"-?\d+,\d\d", number.words))
+    sure = {number for number in numbers if len(number.unscaled) == 1 and _is_one_number(text, number)}
+    habits = [settled for sign, settled in _HABITS if any(sign.search(number.words) for number in sure)]
     found = {}
     for number in numbers:
         scale = _SCALE_WORD.match(text, number.end)
         scale = scale or (_SCALE_OF_A_PRICE.match(text, number.end) if _is_price(text, number) else None)
-        if (number in sure or scale) and len(readings := number.unscaled) == 1:
-            value = Decimal(readings[0]).scaleb(SCALES[scale[1].lower()] if scale else 0)
-            found[number.words + (scale[0] if scale else "")] = spelled(value)
+        is_settled = len(habits) == 1 and habits[0].fullmatch(number.words)
+        if number.unscaled and (number in sure or is_settled or (scale and len(number.unscaled) == 1)):
+            value = max(map(Decimal, number.unscaled), key=abs)  # Of two readings, a habit picks the thousands.
+            words = number.words + (scale[0] if scale else "")
+            found[words] = spelled(value.scaleb(SCALES[scale[1].lower()] if scale else 0))
     return found
 
 

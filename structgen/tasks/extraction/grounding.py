@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from structgen.tasks.extraction.glosses import glosses
+from structgen.tasks.extraction.glosses import number_glosses
 from structgen.tasks.extraction.mentions import Mention, dates_in, numbers_in, spelled, times_in
 from structgen.tasks.extraction.results import Span
 
@@ -56,7 +56,7 @@ class Source:
 
     @cached_property
     def glosses(self) -> dict[str, str]:
-        return glosses(self.text)
+        return number_glosses(self.text)
 
     @cached_property
     def dates(self) -> list[Mention]:
@@ -86,7 +86,9 @@ class Source:
         if not isinstance(value, str):
             return []
         if moment := _DATE_OR_TIME.fullmatch(value):
-            return self._dates_and_times.get(moment[1], [])
+            clock = value[len(moment[1]) + 1 :][:5]
+            is_other_time = clock and self.times and not any(time.values[0].startswith(clock) for time in self.times)
+            return [] if is_other_time and "-" in moment[1] else self._dates_and_times.get(moment[1], [])
         # A code that has lost its dashes, or a choice that is spelt like an identifier.
         letters = re.sub(r"[_+-]", "", value)
         is_code = letters.isalnum() and _SHORTEST_CODE <= len(letters) <= _LONGEST_CODE

@@ -2,10 +2,9 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypedDict
 
@@ -14,6 +13,7 @@ from structgen.frontends.json_schema import JsonSchema, ValidationError
 from structgen.frontends.python_types import TypeSchema
 from structgen.runtime import OptionKeywords, Options
 from structgen.tasks.extraction.chunking import SHORTEST_CHUNK
+from structgen.tasks.extraction.glosses import Glossary
 from structgen.tasks.extraction.outputs import plain_value, schema_of
 from structgen.tasks.extraction.prompts import Conversation, with_absences
 from structgen.tasks.extraction.questions import Question, fixed_keys, questions_for
@@ -26,7 +26,6 @@ _LONGEST_CHUNK = 1536
 _MOST_GLOSSES = 16
 _CONTEXT_FOR_A_GLOSS = 256
 """Tokens, of which a gloss takes about 20."""
-_NUMERIC_TYPE = re.compile(r'"type": (?:\[[^]]*)?"(?:number|integer)"')
 
 
 class _OwnKeywords(TypedDict, total=False):
@@ -70,7 +69,7 @@ class _Compiled(NamedTuple):
     outline: str
     may_quote: bool
     """Whether the schema, or another that it refers to, may mark strings as verbatim."""
-    has_numbers: bool
+    glossary: Glossary
 
 
 @lru_cache(maxsize=64)
@@ -80,7 +79,7 @@ def _compiled(schema: JsonSchema, side_by_side: bool) -> _Compiled:
     questions = questions_for(schema) if side_by_side else [Question(schema)]
     # Told twice that a string may be missing, a small model answers null for one that it has before its eyes.
     outline = describe_schema(schema.source).replace("?: string|null", "?")
-    return _Compiled(questions, outline, may_quote, bool(_NUMERIC_TYPE.search(text)))
+    return _Compiled(questions, outline, may_quote, Glossary.for_schema(text))
 
 
 class Plan:
@@ -97,7 +96,7 @@ class Plan:
             raise UsageError("an extraction ends where its schema does, so it takes neither stop nor steer")
         self.schema = schema_of(output)
         self.annotation = output if isinstance(self.schema, TypeSchema) and output is not self.schema else Any
-        self.questions, outline, may_quote, has_numbers = _compiled(self.schema, self.settings.side_by_side)
+        self.questions, outline, may_quote, glossary = _compiled(self.schema, self.settings.side_by_side)
         self.quotes = may_quote or self.settings.verbatim
         self.shape = Shape(self.schema.source)
         self.keys = fixed_keys(self.schema.source) or []
@@ -107,11 +106,9 @@ class Plan:
         examples = with_absences(
             (self._example(*numbered) for numbered in enumerate(self.settings.examples, 1)), optional
         )
-        most_glosses = min(model.context_size // _CONTEXT_FOR_A_GLOSS, _MOST_GLOSSES) if has_numbers else 0
+        glosses = partial(glossary.notes, most=min(model.context_size // _CONTEXT_FOR_A_GLOSS, _MOST_GLOSSES))
         for lessons in (True, False):  # A small context is better spent on the text.
-            self.conversation = Conversation(
-                outline, self.settings.instructions, examples, lessons=lessons, most_glosses=most_glosses
-            )
+            self.conversation = Conversation(outline, self.settings.instructions, examples, glosses, lessons=lessons)
             room = model.context_size - len(model.prompter.encode(self.conversation.about("")))
             if room >= min(model.context_size // 2, _LONGEST_CHUNK):
                 break

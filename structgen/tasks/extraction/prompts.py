@@ -1,11 +1,10 @@
 """The conversation that asks for an extraction. All of it but the text is the same each time, so it stays cached."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from structgen.chat.messages import Message
 from structgen.frontends.json_schema import Problem
-from structgen.tasks.extraction.glosses import glosses
 from structgen.tasks.extraction.results import dotted
 from structgen.tasks.extraction.trees import quoted
 
@@ -74,10 +73,16 @@ def _heading(outline: str | None, instructions: str = "") -> str:
 
 class Conversation:
     def __init__(
-        self, outline: str, instructions: str, examples: Sequence[tuple[str, Any]], *, lessons: bool, most_glosses: int
+        self,
+        outline: str,
+        instructions: str,
+        examples: Sequence[tuple[str, Any]],
+        glosses: Callable[[str], list[str]],
+        *,
+        lessons: bool,
     ) -> None:
         """The built-in lessons come before the schema, so that all schemas share them."""
-        self._most_glosses = most_glosses
+        self._glosses = glosses
         self._opening: list[Message] = [{"role": "system", "content": _SYSTEM}]
         for shown, text, answer in _LESSONS if lessons else ():
             self._opening += [user(_heading(shown) + text), assistant(quoted(answer))]
@@ -91,9 +96,7 @@ class Conversation:
         return [*self._opening, self._asking(text, notes)]
 
     def _asking(self, text: str, notes: Iterable[str] = ()) -> Message:
-        # Totals come last, so those glosses are kept.
-        plain = list(glosses(text).items())[-self._most_glosses :] if self._most_glosses else []
-        asides = [*(f"{words} = {value}" for words, value in plain), *dict.fromkeys(notes)]
+        asides = [*self._glosses(text), *dict.fromkeys(notes)]
         return user(self._lead + text + "\n" * bool(asides) + "".join(f"\n({aside})" for aside in asides))
 
 
