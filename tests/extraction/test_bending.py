@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 import pytest
-from pydantic import BaseModel, Field, NaiveDatetime, create_model, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, NaiveDatetime, create_model, model_validator
 
 from structgen.tasks.extraction import ExtractionError, Extractor
 from tests.extraction.conftest import Unsure
@@ -84,12 +84,15 @@ def test_a_repair_may_not_replace_a_number_of_the_text_by_one_that_fits(scripted
         ("from March 4, 2026 to April 3, 2026", '"April 3, 2026"', datetime.date(2026, 4, 3)),
         ("am 17.02.2026", '"17.02.2026"', datetime.date(2026, 2, 17)),
         ("at 2:30 pm", '"2:30 pm"', datetime.time(14, 30)),
+        ("at 8:00 PM", '"08:00:00"', datetime.time(20)),
+        ("from 8 am to 8 pm", '"08:00:00"', datetime.time(8)),
+        ("at 8 pm on 3 May 2027", '"2027-05-03T08:00:00"', datetime.datetime(2027, 5, 3, 20)),
     ],
 )
 def test_what_the_model_was_copying_is_respelt(scripted, text, literal, value, optional):
     output = record(type(value) | None, default=None) if optional else record(type(value))
     result = Extractor(writing(scripted, literal), output, repairs=0).run(text)
-    assert (result.value.x.replace(tzinfo=None) if isinstance(value, datetime.time) else result.value.x) == value
+    assert result.value.x == value
     assert result.fields["x",].span is not None
 
 
@@ -102,6 +105,30 @@ def test_a_comma_within_a_number_does_not_end_it(scripted, text, first):
 def test_a_datetime_without_an_offset_is_respelt_too(scripted):
     found = writing(scripted, '"12 March 2027"').extract("on 12 March 2027", record(NaiveDatetime), repairs=0)
     assert found.x.date() == datetime.date(2027, 3, 12)
+
+
+@pytest.mark.parametrize(
+    ("text", "stray", "meant"),
+    [("23 October 2027", "2300-10-27", "2027-10-23"), ("20.01.2027", "2001-01-20", "2027-01-20")],
+)
+def test_a_year_that_began_as_a_day_is_asked_for_again(scripted, text, stray, meant):
+    model = scripted(lambda message: {"x": meant if "must be" in message else stray})
+    assert model.extract(text, record(datetime.date)).x.isoformat() == meant
+
+
+@pytest.mark.parametrize(
+    ("text", "annotation", "instructions", "offset"),
+    [
+        ("3 May 2027, 14:30", datetime.datetime, "", None),
+        ("3 May 2027, 14:30 UTC", datetime.datetime, "", datetime.timedelta()),
+        ("3 May 2027, 10:30 EDT", datetime.datetime, "", datetime.timedelta()),
+        ("3 May 2027, 14:30", datetime.datetime, "Times are UTC.", datetime.timedelta()),
+        ("3 May 2027, 14:30", AwareDatetime, "", datetime.timedelta()),
+    ],
+)
+def test_a_time_is_in_utc_only_if_something_says_so(scripted, text, annotation, instructions, offset):
+    found = scripted({"x": "2027-05-03T14:30:00Z"}).extract(text, record(annotation), instructions=instructions)
+    assert (found.x.hour, found.x.utcoffset()) == (14, offset)
 
 
 def test_an_unlikely_date_that_the_text_lacks_is_asked_for_again(scripted):

@@ -1,11 +1,11 @@
-"""The plain values that the model is given for the numbers and times of a text."""
+"""The plain values that the model is given for the numbers, dates and times of a text."""
 
 import datetime
 
 import pytest
 from pydantic import create_model
 
-from structgen.tasks.extraction.glosses import number_glosses, time_glosses
+from structgen.tasks.extraction.glosses import date_glosses, number_glosses, time_glosses
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,11 @@ def test_a_number_that_json_spells_differently_gets_its_value(text, expected):
 )
 def test_a_plain_or_doubtful_number_gets_none(text):
     assert number_glosses(text) == {}
+
+
+def test_only_dates_with_one_reading_get_one():
+    text = "3 May 2027, 17.02.2026, 11/12/2026, 14 juillet 2026 or 2030-01-02"
+    assert date_glosses(text) == {"3 May 2027": "2027-05-03", "17.02.2026": "2026-02-17"}
 
 
 def test_only_times_of_the_twelve_hour_clock_get_one():

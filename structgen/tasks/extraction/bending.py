@@ -5,6 +5,7 @@ finish it as a year. Neither is its answer. The token that it was refused tells 
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from structgen.tasks.extraction.trees import Leaf, quoted
 _OPENERS, _CLOSERS = ' ",:[{', ' ",]}\n'
 _GUESSED_DATE = 0.1
 """A date that is less likely than this, and is none of those in the text, was miscopied rather than worked out."""
+_FARTHEST_YEARS = 100
+_MORNING = re.compile(r"(?:^|(?<=T))(0\d|1[01])(:\d\d:\d\d)")
 
 
 class Meaning(NamedTuple):
@@ -44,6 +47,16 @@ def _wanted(token: Token, vocabulary: TokenTable) -> bytes:
     return b"" if favourite is None or favourite in vocabulary.control_tokens else vocabulary.pieces[favourite]
 
 
+def _has_stray_year(value: str, chunk: Source) -> bool:
+    """A model that has begun to copy 23 October or 18.01. goes on with a year such as 2300 or 1801, and is sure."""
+    year = value[:4]
+    if not year.isdecimal() or chunk.occurrences(year):
+        return False
+    years = {int(date[:4]) for mention in chunk.dates for date in mention.values}
+    is_far = bool(years) and all(abs(int(year) - known) > _FARTHEST_YEARS for known in years)
+    return is_far or any(re.sub(r"[-/.]", "", mention.words).startswith(year) for mention in chunk.dates)
+
+
 class Bending:
     """One finished leaf. `tokens` wrote it, and include the one that ended it."""
 
@@ -65,6 +78,15 @@ class Bending:
             meant = {option for mention in mentions if wish.begins(mention) for option in mention.values}
             if len(meant) == 1 and start not in meant:
                 return Meaning(quoted(meant.pop() + value.removeprefix(start)), wish.probability)
+        return self._meant_afternoon(value, chunk)
+
+    def _meant_afternoon(self, value: str, chunk: Source) -> Meaning | None:
+        """A time has no room for the "pm" that follows the digits that the model copied."""
+        if morning := _MORNING.search(value):
+            later = f"{int(morning[1]) + 12}{morning[2]}"
+            times = {time.values[0]: time.words for time in chunk.times}
+            if morning[0] not in times and times.get(later, "").endswith(("m", "M")):
+                return Meaning(quoted(value.replace(morning[0], later)), self._leaf.probability)
         return None
 
     def _meant_number(self, number: str, chunk: Source) -> Meaning | None:
@@ -97,7 +119,7 @@ class Bending:
         value, shape = self._leaf.value, self._shape
         if not isinstance(value, str) or shape.is_free or shape.choices:
             return False
-        if shape.is_date and chunk.dates and self._leaf.probability < _GUESSED_DATE:
+        if shape.is_date and chunk.dates and (self._leaf.probability < _GUESSED_DATE or _has_stray_year(value, chunk)):
             return True
         # At its greatest length a string is closed without asking the model. A code may well be just that long.
         if len(value) == shape.max_length and (" " in value or value in chunk.text):

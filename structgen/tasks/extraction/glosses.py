@@ -1,4 +1,4 @@
-"""The plain values of those numbers and times in a text that JSON spells differently.
+"""The plain values of those numbers, dates and times in a text that JSON spells differently.
 
 Left to itself, a small model often turns $1,299.50 into 129950 and 9:15 pm into 19:15. It also believes whatever it is
 told, so only words whose reading is beyond doubt get a gloss.
@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from structgen.tasks.extraction.mentions import SCALES, Mention, numbers_in, spelled, times_in
+from structgen.tasks.extraction.mentions import SCALES, Mention, dates_in, numbers_in, spelled, times_in
 
 _NUMERIC_TYPE = re.compile(r'"type": (?:\[[^]]*)?"(?:number|integer)"')
+_DATE_FORMAT = re.compile(r'"format": "(?:iso-)?date(?:-time)?(?:-local)?"')
 _TIME_FORMAT = re.compile(r'"format": "(?:iso-)?(?:date-)?time(?:-local)?"')
 
 _CURRENCY = r"(?:[$€£¥₹₽]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr|zł|(?i:euros?))\b)"
@@ -41,17 +42,24 @@ class Glossary(NamedTuple):
     """Which kinds of value an output has, and so which are worth a gloss."""
 
     numbers: bool
+    dates: bool
     times: bool
 
     @classmethod
     def for_schema(cls, dumped: str) -> "Glossary":
-        return cls(bool(_NUMERIC_TYPE.search(dumped)), bool(_TIME_FORMAT.search(dumped)))
+        return cls(*(bool(sign.search(dumped)) for sign in (_NUMERIC_TYPE, _DATE_FORMAT, _TIME_FORMAT)))
 
     def notes(self, text: str, most: int) -> list[str]:
         """Totals come last, so the last of each kind are kept."""
-        kinds = [gloss(text) for gloss, wanted in zip((number_glosses, time_glosses), self, strict=True) if wanted]
+        finders = (number_glosses, date_glosses, time_glosses)
+        kinds = [find(text) for find, wanted in zip(finders, self, strict=True) if wanted]
         kept = [pair for glosses in kinds for pair in list(glosses.items())[-max(most // len(kinds), 1) :]]
         return [f"{words} = {value}" for words, value in kept]
+
+
+def date_glosses(text: str) -> dict[str, str]:
+    dates = (date for date in sorted(dates_in(text)) if len(date.values) == 1)
+    return {date.words: date.values[0] for date in dates if date.words != date.values[0]}
 
 
 def time_glosses(text: str) -> dict[str, str]:

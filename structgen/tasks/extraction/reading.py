@@ -19,6 +19,8 @@ from structgen.tasks.generation.partial import PartialJson
 
 _SPACED = re.compile(r'" \w')
 """A word that was copied as its token, with the space before it."""
+_IN_UTC = re.compile(r'(\d\d:\d\d):[\d.]+Z"\Z')
+_NAMES_UTC = re.compile(r"\d ?Z\b|[+-]00:?00|(?i:\b(?:utc|gmt|zulu|greenwich|universal time))")
 
 
 class Reading:
@@ -63,6 +65,8 @@ class Reading:
         leaf.is_whole = all(token.origin is not Origin.STEERED for token in tokens)
         if leaf.is_whole:
             self._judge(leaf, shape, tokens)
+        if shape.takes_local_time and self._has_invented_zone(leaf):
+            leaf.literal, leaf.value = leaf.literal.removesuffix('Z"') + '"', leaf.value.removesuffix("Z")
         self._place(leaf)
         return leaf
 
@@ -82,6 +86,15 @@ class Reading:
                 leaf.literal, leaf.value = leaf.literal.replace(" ", "", 1), leaf.value[1:]
         else:
             leaf.is_bent = bending.is_bent_string(self._chunk)
+
+    def _has_invented_zone(self, leaf: Leaf) -> bool:
+        """Models end a time with Z from habit, which makes a local time another instant."""
+        if not (clock := _IN_UTC.search(leaf.literal)):
+            return False
+        times = self._chunk.times
+        is_converted = bool(times) and not any(time.values[0].startswith(clock[1]) for time in times)
+        messages = self._plan.conversation.about(self._chunk.text)
+        return not is_converted and not any(_NAMES_UTC.search(message["content"]) for message in messages)
 
     def _place(self, leaf: Leaf) -> None:
         """A value that recurs takes its spans in turn."""

@@ -52,6 +52,12 @@ class Shape:
         return any(schema.get("format") in ("time", "iso-time") for schema in self._schemas)
 
     @property
+    def takes_local_time(self) -> bool:
+        """Whether a time here may go without its offset."""
+        formats = {schema.get("format") for schema in self._schemas if "format" in schema or "pattern" in schema}
+        return bool(formats) and formats <= {"iso-time", "iso-date-time"} and not self.choices
+
+    @property
     def has_pattern(self) -> bool:
         return any(schema.keys() & {"format", "pattern"} for schema in self._schemas)
 

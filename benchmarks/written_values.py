@@ -1,7 +1,9 @@
-"""How often a number is extracted exactly, for each way in which texts write one. The texts are drawn from a seed."""
+"""How often a number, date or time is extracted exactly, for each way of writing it. Texts are drawn from a seed."""
 
 import argparse
 import random
+from collections import Counter
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from pydantic import BaseModel
@@ -22,6 +24,16 @@ class Payment(BaseModel):
 class Line(BaseModel):
     quantity: int
     price: float
+
+
+class Terms(BaseModel):
+    issued: date
+    due: date
+
+
+class Shift(BaseModel):
+    who: str
+    start: datetime
 
 
 NAMES = ["Bolt Ltd", "Nordic Foods", "Kestrel Labs", "Mira Tools", "Okafor & Sons"]
@@ -51,6 +63,11 @@ NEIGHBOURS = {  # Two numbers that look like one.
     "A row: 2,150.00": "item,quantity,price\nlamp,{quantity},{price}",
     "A table: 2 150.00": "Item Quantity Price\nLamp {quantity} {price}",
 }
+DATES = {
+    "3 May 2027": "{0.day} {0:%B %Y}",
+    "May 3, 2027": "{0:%B} {0.day}, {0.year}",
+    "03.05.2027": "{0:%d.%m.%Y}",
+}
 
 
 def cases(chance, count):
@@ -63,6 +80,13 @@ def cases(chance, count):
         for _ in range(count):
             price = chance.randint(10_000, 99_999) * Decimal("0.01")
             yield style, Line, "price", text.format(quantity=chance.randint(1, 9), price=price), price
+    for style, layout in DATES.items():
+        for _ in range(count):
+            start = datetime(2027, 1, 1) + timedelta(minutes=15 * chance.randrange(35_000))
+            due, clock = start.date() + timedelta(chance.randint(5, 30)), f"{start:%I:%M %p}".lstrip("0")
+            terms = f"Invoice dated {layout.format(start)}, payable by {layout.format(due)}."
+            yield style, Terms, "due", terms, due
+            yield "9:15 PM on a date", Shift, "start", f"Bo starts at {clock} on {layout.format(start)}.", start
 
 
 def main():
@@ -74,20 +98,22 @@ def main():
     parser.add_argument("--show", action="store_true", help="print the wrong values")
     args = parser.parse_args()
 
-    right = dict.fromkeys([*STYLES, *NEIGHBOURS], 0)
+    right, asked = Counter(), Counter()
     with Model(args.model, threads=args.threads) as model:
-        extractors = {output: Extractor(model, output) for output in (Bill, Payment, Line)}
+        extractors = {output: Extractor(model, output) for output in (Bill, Payment, Line, Terms, Shift)}
         for style, output, field, text, value in cases(random.Random(args.seed), args.each):
             try:
-                found = Decimal(str(getattr(extractors[output].run(text).value, field)))
+                found = getattr(extractors[output].run(text).value, field)
             except ExtractionError as error:
                 found = error
+            found = Decimal(str(found)) if isinstance(found, float) else found
             right[style] += found == value
+            asked[style] += 1
             if args.show and found != value:
                 print(f"{text!r}: {found}", flush=True)
     for style, count in right.items():
-        print(f"{style:20}{count} of {args.each}")
-    print(f"{'All':20}{sum(right.values())} of {args.each * len(right)}")
+        print(f"{style:20}{count} of {asked[style]}")
+    print(f"{'All':20}{right.total()} of {asked.total()}")
 
 
 if __name__ == "__main__":
