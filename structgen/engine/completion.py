@@ -25,7 +25,9 @@ _JOB = "finding a text that completes the grammar"
 @cython.cfunc
 def complete(graph: StateGraph, state: State, after: list[cython.int]) -> list[cython.int]:
     tokens: list[int] = []
-    while state.unfinished:
+    stopwatch = Stopwatch()
+    while state.unfinished:  # Each token that ends one character may begin the next.
+        stopwatch.tick(_JOB)
         token, state = _finish_character(graph, state)
         tokens.append(token)
     for kind, group in groupby(_steps_to_end(graph, state), type):

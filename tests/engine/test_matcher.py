@@ -7,7 +7,7 @@ import pytest
 
 from structgen import ir
 from structgen.automata import ANY_CHAR, ANY_TEXT, CharSet, chars, complement, concat, repeat, text
-from structgen.engine import Matcher, fill_bitmasks
+from structgen.engine import Matcher, TokenTable, fill_bitmasks
 from structgen.errors import GrammarError, LimitError, TokenError, UsageError
 from structgen.limits import LIMITS
 from tests.conftest import TINY_PIECES
@@ -166,6 +166,14 @@ def test_token_elements_match_whole_tokens(start, pieces, tiny_vocabulary):
     assert matcher.is_finished
     with pytest.raises(GrammarError, match="not a single token"):
         start(ir.sequence(ir.Tokens(pieces=["xyz"]), ir.lexeme(ANY_TEXT))).allowed_tokens()
+
+
+def test_tokens_that_never_end_between_characters_end_at_the_time_limit(monkeypatch):
+    monkeypatch.setattr(LIMITS, "step_time", 0.01)
+    matcher = Matcher(grammar_of(ir.lexeme(ANY_TEXT)), TokenTable([b"\xc3", b"\xa9\xc3", b"<end>"], [2], []))
+    matcher.accept_token(0)
+    with pytest.raises(LimitError, match="step_time"):
+        matcher.completion()
 
 
 def test_counts_inside_counts_end_at_the_time_limit(start, monkeypatch):

@@ -1,14 +1,18 @@
 """Each fuzz test runs a few fixed seeds. With `--fuzz-minutes` it goes on through new ones, and hunts hangs too."""
 
+import faulthandler
 import itertools
 import random
 import signal
+import sys
 import time
 import traceback
 
 import pytest
 
 HANG_SECONDS = 5
+STUCK_SECONDS = 120
+"""Compiled code may loop where no signal handler runs. That ends the whole hunt, with a traceback."""
 
 
 class Hang(BaseException):
@@ -27,6 +31,7 @@ def _hunt(check, first_seed, minutes):
         if time.process_time() >= end:
             break
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+        faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True, file=sys.__stderr__)
         try:
             check(random.Random(seed))
         except (Exception, Hang) as error:
@@ -35,6 +40,7 @@ def _hunt(check, first_seed, minutes):
                 print(f"seed {seed}:", "".join(traceback.format_exception(error, limit=-6))[-3000:], flush=True)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
+            faulthandler.cancel_dump_traceback_later()
     print(f"{seed - first_seed} cases in {minutes} minutes of processor time", flush=True)
     return faults
 
