@@ -220,15 +220,20 @@ class Fold(Stopwatch):
 
     @cython.cfunc
     def _doubt_finishers(self, scan: Scan, parent: Frame) -> cython.void:
-        """A token that ends just as a checked value does must pass the check."""
+        """A token that ends just as a checked value does must pass the check, and a guard must leave it a way on."""
         frames = [parent]
+        is_checked: cython.bint = False
+        goes_on: cython.bint = False
         for frame in frames:
             for leaf in self._leaves_of(frame):
-                if leaf.kind == CLOSE and cython.cast(Bind, leaf.node).may_reject:
-                    self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
-                    return
-                if leaf.kind == CLOSE:
+                if leaf.kind != CLOSE:
+                    goes_on |= leaf.kind != OPEN
+                elif cython.cast(Bind, leaf.node).may_reject:
+                    is_checked = True
+                else:
                     frames.append(self.stacks.outlined(leaf))
+        if is_checked or not goes_on:
+            self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
 
     @cython.cfunc
     def _go_on(self, frame: Frame, cursor: Cursor, doubt: cython.int) -> cython.void:

@@ -168,6 +168,14 @@ def test_token_elements_match_whole_tokens(start, pieces, tiny_vocabulary):
         start(ir.sequence(ir.Tokens(pieces=["xyz"]), ir.lexeme(ANY_TEXT))).allowed_tokens()
 
 
+def test_the_mask_of_a_checked_value_has_no_token_that_a_guard_strands(start, tiny_vocabulary):
+    stranded = ir.sequence(
+        ir.choice(ir.literal("b"), ir.literal("cc")), ir.not_before(CharSet.of("a")), ir.literal("a")
+    )
+    matcher = start(ir.checked(ir.sequence(ir.lexeme(repeat(text("x"), 1, 2)), stranded), bool), "x")
+    assert allowed_by(matcher, tiny_vocabulary) == set(filter(matcher.allows, range(len(tiny_vocabulary))))
+
+
 def test_tokens_that_never_end_between_characters_end_at_the_time_limit(monkeypatch):
     monkeypatch.setattr(LIMITS, "step_time", 0.01)
     matcher = Matcher(grammar_of(ir.lexeme(ANY_TEXT)), TokenTable([b"\xc3", b"\xa9\xc3", b"<end>"], [2], []))
