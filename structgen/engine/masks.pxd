@@ -36,4 +36,5 @@ cdef class Fold(Stopwatch):
     cdef void _take(self, Scan scan, int doubt)
     cdef void _go_on(self, Frame frame, Cursor cursor, int doubt)
     cdef void _doubt_finishers(self, Scan scan, Frame parent)
+    cdef bint _may_stop_short(self, Frame parent)
     cdef list[Frame] _leaves_of(self, Frame frame)

@@ -220,20 +220,23 @@ class Fold(Stopwatch):
 
     @cython.cfunc
     def _doubt_finishers(self, scan: Scan, parent: Frame) -> cython.void:
+        if self._may_stop_short(parent):
+            self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
+
+    @cython.cfunc
+    def _may_stop_short(self, parent: Frame) -> cython.bint:
         """A token that ends just as a checked value does must pass the check, and a guard must leave it a way on."""
         frames = [parent]
-        is_checked: cython.bint = False
         goes_on: cython.bint = False
         for frame in frames:
             for leaf in self._leaves_of(frame):
                 if leaf.kind != CLOSE:
                     goes_on |= leaf.kind != OPEN
                 elif cython.cast(Bind, leaf.node).may_reject:
-                    is_checked = True
+                    return True
                 else:
                     frames.append(self.stacks.outlined(leaf))
-        if is_checked or not goes_on:
-            self.doubtful.insert(self.doubtful.end(), scan.finishers.begin(), scan.finishers.end())
+        return not goes_on
 
     @cython.cfunc
     def _go_on(self, frame: Frame, cursor: Cursor, doubt: cython.int) -> cython.void:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from structgen.engine import TokenTable
 from structgen.runtime import Origin, Token
 from structgen.tasks.extraction.grounding import Source, as_number
-from structgen.tasks.extraction.mentions import Mention
+from structgen.tasks.extraction.mentions import Mention, has_am_or_pm
 from structgen.tasks.extraction.shapes import Shape
 from structgen.tasks.extraction.trees import Leaf, quoted
 
@@ -84,8 +84,8 @@ class Bending:
         """A time has no room for the "pm" that follows the digits that the model copied."""
         if morning := _MORNING.search(value):
             later = f"{int(morning[1]) + 12}{morning[2]}"
-            times = {time.values[0]: time.words for time in chunk.times}
-            if morning[0] not in times and times.get(later, "").endswith(("m", "M")):
+            times = {time.values[0]: time for time in chunk.times}
+            if morning[0] not in times and later in times and has_am_or_pm(times[later]):
                 return Meaning(quoted(value.replace(morning[0], later)), self._leaf.probability)
         return None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from structgen.tasks.extraction.mentions import SCALES, Mention, dates_in, numbers_in, spelled, times_in
+from structgen.tasks.extraction.mentions import SCALES, Mention, dates_in, has_am_or_pm, numbers_in, spelled, times_in
 
 _NUMERIC_TYPE = re.compile(r'"type": (?:\[[^]]*)?"(?:number|integer)"')
 _DATE_FORMAT = re.compile(r'"format": "(?:iso-)?date(?:-time)?(?:-local)?"')
@@ -63,7 +63,7 @@ def date_glosses(text: str) -> dict[str, str]:
 
 
 def time_glosses(text: str) -> dict[str, str]:
-    return {time.words: time.values[0] for time in times_in(text) if time.words[-1] in "mM"}
+    return {time.words: time.values[0] for time in times_in(text) if has_am_or_pm(time)}
 
 
 def number_glosses(text: str) -> dict[str, str]:

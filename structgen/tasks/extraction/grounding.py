@@ -75,6 +75,10 @@ class Source:
             self._found[value] = self._find(re.escape(value)) or self._find(loosely) or self._respelled(value)
         return self._found.get(value, [])
 
+    def has_only_other_times(self, clock: str) -> bool:
+        """Whether the text gives times, and none that begins with this, such as "14:30"."""
+        return bool(self.times) and not any(time.values[0].startswith(clock) for time in self.times)
+
     def likeliest(self, spans: list[Span], previous: Span | None) -> Span:
         """Values tend to come in the text's order, so take the first span from the previous value's line on."""
         line = 0 if previous is None else self.offset + self.text.rfind("\n", 0, previous.start - self.offset) + 1
@@ -87,8 +91,8 @@ class Source:
             return []
         if moment := _DATE_OR_TIME.fullmatch(value):
             clock = value[len(moment[1]) + 1 :][:5]
-            is_other_time = clock and self.times and not any(time.values[0].startswith(clock) for time in self.times)
-            return [] if is_other_time and "-" in moment[1] else self._dates_and_times.get(moment[1], [])
+            is_other_time = "-" in moment[1] and self.has_only_other_times(clock)
+            return [] if is_other_time else self._dates_and_times.get(moment[1], [])
         # A code that has lost its dashes, or a choice that is spelt like an identifier.
         letters = re.sub(r"[_+-]", "", value)
         is_code = letters.isalnum() and _SHORTEST_CODE <= len(letters) <= _LONGEST_CODE

@@ -87,6 +87,10 @@ def _months(written: str) -> Iterable[int]:
     return named or range(1, 13)
 
 
+def has_am_or_pm(time: Mention) -> bool:
+    return time.words.endswith(("m", "M"))
+
+
 def times_in(text: str) -> Iterator[Mention]:
     for match in _TIME.finditer(text):
         hour, minute, second = (int(part or 0) for part in match.groups()[:3])

@@ -140,10 +140,11 @@ class _Run:
         for answer in starts:
             earlier, latest = answer.notes, [note for _, note in faults[answer]]
             answer.notes = earlier + latest
-            messages = self._plan.conversation.about(answer.chunk.text, answer.notes)
             if set(earlier) & set(latest):
                 messages = self._plan.conversation.about(answer.chunk.text)
                 messages += correction(json_of(answer.tree), faults[answer])
+            else:
+                messages = self._plan.conversation.about(answer.chunk.text, answer.notes)
             answer.prompt = self._model.prompter.encode(messages)
         try:
             self._submit({answer: answer.tokens_before(start) for answer, start in starts.items()})

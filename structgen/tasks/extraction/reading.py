@@ -5,6 +5,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from structgen.runtime import Origin, Token
@@ -89,12 +90,15 @@ class Reading:
 
     def _has_invented_zone(self, leaf: Leaf) -> bool:
         """Models end a time with Z from habit, which makes a local time another instant."""
-        if not (clock := _IN_UTC.search(leaf.literal)):
+        clock = _IN_UTC.search(leaf.literal)
+        if clock is None or self._chunk.has_only_other_times(clock[1]):  # Another time may be one converted to UTC.
             return False
-        times = self._chunk.times
-        is_converted = bool(times) and not any(time.values[0].startswith(clock[1]) for time in times)
+        return not self._prompt_names_utc
+
+    @cached_property
+    def _prompt_names_utc(self) -> bool:
         messages = self._plan.conversation.about(self._chunk.text)
-        return not is_converted and not any(_NAMES_UTC.search(message["content"]) for message in messages)
+        return any(_NAMES_UTC.search(message["content"]) for message in messages)
 
     def _place(self, leaf: Leaf) -> None:
         """A value that recurs takes its spans in turn."""
