@@ -10,6 +10,8 @@ import traceback
 
 import pytest
 
+from structgen.limits import LIMITS
+
 HANG_SECONDS = 5
 STUCK_SECONDS = 120
 """Compiled code may loop where no signal handler runs. That ends the whole hunt, with a traceback."""
@@ -46,12 +48,16 @@ def _hunt(check, first_seed, minutes):
 
 
 @pytest.fixture
-def fuzz(pytestconfig):
-    """`fuzz(check, cases)` calls `check` with one seeded `random.Random` for each case."""
+def fuzz(pytestconfig, monkeypatch):
+    """`fuzz(check, cases)` calls `check` with one seeded `random.Random` for each case.
+
+    A hunt lowers `LIMITS.step_time` to `hunt_step_time`, so that a case of many slow steps is not taken for a hang.
+    """
     first_seed, minutes = pytestconfig.getoption("fuzz_seed"), pytestconfig.getoption("fuzz_minutes")
 
-    def run(check, cases):
+    def run(check, cases, hunt_step_time=None):
         if minutes:
+            monkeypatch.setattr(LIMITS, "step_time", hunt_step_time or LIMITS.step_time)
             assert not _hunt(check, first_seed, minutes)
             return
         for seed in range(first_seed, first_seed + cases):

@@ -39,7 +39,7 @@ def assert_round_trip(tmp_path_factory):
                 assert stock.accepts(gbnf, walk) == [may_end], (gbnf, walk)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(LIMITS, "step_time", 0.05)  # so that the 75 calls of a slow walk are not taken for a hang
+        patch.setattr(LIMITS, "step_time", 0.2)  # so that a slow walk ends soon
         yield check
     stock.close()
 

@@ -49,4 +49,4 @@ def test_random_and_damaged_rules(fuzz, assert_round_trip):  # noqa: F811
             return
         assert_round_trip(grammar, chance)
 
-    fuzz(check, 400)
+    fuzz(check, 400, hunt_step_time=0.05)

@@ -108,7 +108,6 @@ def call_at_random(matcher, vocabulary, chance):
 
 def test_the_engine_agrees_with_itself_and_the_reference(fuzz, tiny_vocabulary, monkeypatch):
     monkeypatch.setattr(LIMITS, "states", 5000)
-    monkeypatch.setattr(LIMITS, "step_time", 0.2)  # so that a few slow steps are not taken for a hang
 
     def check(chance):
         monkeypatch.setattr(LIMITS, "cache_memory", chance.choice([3000, 64 << 20]))
@@ -122,4 +121,4 @@ def test_the_engine_agrees_with_itself_and_the_reference(fuzz, tiny_vocabulary, 
             root = ir.sequence(mirrored(root), root) if kind == "costly" else root
             call_at_random(Matcher(grammar_of(root), vocabulary), vocabulary, chance)
 
-    fuzz(check, 60)
+    fuzz(check, 60, hunt_step_time=0.2)

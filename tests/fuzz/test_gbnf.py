@@ -59,4 +59,4 @@ def test_random_and_damaged_sources(fuzz, assert_round_trip):  # noqa: F811
             return
         assert_round_trip(grammar, chance)
 
-    fuzz(check, 250)
+    fuzz(check, 250, hunt_step_time=0.05)
